@@ -1,0 +1,77 @@
+//! What the engine may ask of a program.
+
+use std::rc::Rc;
+
+use crate::{
+    Adt, AdtId, Body, Crate, CrateId, FnId, Function, Instance, Item, Span, Static, StaticId, Trait, TraitId, TraitRef,
+    Ty, TyKind, TypeArgs,
+};
+
+/// A resolved and typed workspace. Answers are computed on demand and are cheap to ask for again.
+/// The same sources and the same questions give the same handles on every run.
+pub trait Program {
+    /// Every function with a body in the workspace's crates, nested ones and the probe included, in
+    /// a stable order. Closures and initialisers are not listed.
+    fn functions(&self) -> Rc<[FnId]>;
+    /// Every data type that the workspace declares.
+    fn adts(&self) -> Rc<[AdtId]>;
+    /// Every static that the workspace declares.
+    fn statics(&self) -> Rc<[StaticId]>;
+    /// Every trait that the workspace declares.
+    fn traits(&self) -> Rc<[TraitId]>;
+    /// Items of the workspace that could not be read, such as a macro call that does not expand.
+    fn gaps(&self) -> Vec<Gap>;
+
+    fn krate(&self, id: CrateId) -> Rc<Crate>;
+    fn function(&self, id: FnId) -> Rc<Function>;
+    fn adt(&self, id: AdtId) -> Rc<Adt>;
+    fn trait_(&self, id: TraitId) -> Rc<Trait>;
+    fn static_(&self, id: StaticId) -> Rc<Static>;
+    /// Absent outside the workspace, and for a declaration without a body.
+    fn body(&self, id: FnId) -> Option<Rc<Body>>;
+
+    fn kind(&self, ty: Ty) -> TyKind;
+    /// Interns a tuple, slice, reference, data type or `Unknown`.
+    fn make_type(&self, kind: TyKind) -> Ty;
+    /// The stand-in for each type parameter of an entry point.
+    fn caller_type(&self) -> Ty;
+    /// Replaces each parameter, and reduces the associated types that then become known.
+    fn substitute(&self, ty: Ty, args: &[Ty]) -> Ty;
+    /// `<ty as IntoIterator>::Item`, if there is one.
+    fn item_type(&self, ty: Ty) -> Option<Ty>;
+
+    /// The workspace's code for a trait method or associated constant at these type arguments:
+    /// the impl's own, or else the default of a workspace trait. Absent if the impl is elsewhere,
+    /// comes from one of the compiler's derives, or cannot be chosen, as for `dyn` and for the
+    /// caller's type. A blanket impl in the workspace does answer for the caller's type.
+    fn resolve(&self, method: FnId, args: &TypeArgs) -> Option<Instance>;
+    /// The workspace's impls of a trait, except those from the compiler's derives, with
+    /// [`caller_type`](Program::caller_type) for each of their type parameters.
+    fn impls(&self, id: TraitId) -> Rc<[TraitRef]>;
+    /// The traits that a function requires of its type arguments, in terms of its own parameters,
+    /// those of its impl included. Auto traits, `Sized` and a trait method's own trait are left out.
+    fn bounds(&self, id: FnId) -> Rc<[TraitRef]>;
+
+    /// What a path such as `std::collections::HashMap` names, ignoring visibility: one item for
+    /// each version of that crate in the build. A type alias stands for its data type.
+    fn lookup(&self, path: &str) -> Vec<Item>;
+    /// The crates of the build that have this name.
+    fn crates_named(&self, name: &str) -> Vec<CrateId>;
+    /// The names of the inherent functions of a data type, or of a built-in type: `bool`, `char`,
+    /// `int`, `float`, `str`, `slice` (arrays too) or `pointer`.
+    fn method_names(&self, owner: MethodOwner<'_>) -> Vec<String>;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum MethodOwner<'a> {
+    Adt(AdtId),
+    BuiltIn(&'a str),
+}
+
+/// Code that the checker could not read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Gap {
+    pub span: Span,
+    /// A clause that stands alone: "the method `frob` does not resolve".
+    pub reason: String,
+}

@@ -1,0 +1,5 @@
+//! Specs.
+
+/// The specs.
+#[derive(Default)]
+pub struct Specs {}
