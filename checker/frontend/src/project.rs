@@ -1,0 +1,131 @@
+//! The members of a workspace, which Cargo can list without building anything.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+use cargo_metadata::{DependencyKind, Metadata, Package};
+
+use crate::{Error, Selection};
+
+/// A workspace as its manifests describe it. All paths are absolute.
+#[derive(Clone, Debug)]
+pub struct Project {
+    pub workspace_root: PathBuf,
+    /// The manifest in the workspace's root.
+    pub manifest_path: PathBuf,
+    /// Cargo's target folder. The front end writes only under its `det-check` subfolder.
+    pub target_dir: PathBuf,
+    /// The whole `[workspace.metadata]` table, or null.
+    pub metadata: serde_json::Value,
+    /// Sorted by name.
+    pub members: Vec<Member>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Member {
+    pub name: String,
+    pub manifest_path: PathBuf,
+    /// The whole `[package.metadata]` table, or null.
+    pub metadata: serde_json::Value,
+    /// It does not say `publish = false`.
+    pub publishable: bool,
+    pub selected: bool,
+    /// Another member depends on it.
+    pub depended_on: bool,
+}
+
+impl Project {
+    pub fn discover(selection: &Selection) -> Result<Project, Error> {
+        let metadata = read_metadata(selection)?;
+        if let Some(unknown) =
+            selection.packages.iter().find(|spec| !metadata.packages.iter().any(|it| names(spec, it)))
+        {
+            let mut known: Vec<&str> = metadata.packages.iter().map(|package| package.name.as_str()).collect();
+            known.sort_unstable();
+            return Err(Error::new(
+                format!("`{unknown}` is not a member of the workspace at {}", metadata.workspace_root),
+                format!("give `--package` one of: {}", known.join(", ")),
+            ));
+        }
+        let mut members: Vec<Member> =
+            metadata.packages.iter().map(|package| describe(package, &metadata, selection)).collect();
+        members.sort_by(|left, right| left.name.cmp(&right.name));
+        let target_dir = match &selection.target_dir {
+            Some(folder) => std::path::absolute(folder).map_err(|error| Error::io("use", folder, &error))?,
+            None => metadata.target_directory.into(),
+        };
+        Ok(Project {
+            manifest_path: metadata.workspace_root.join("Cargo.toml").into(),
+            workspace_root: metadata.workspace_root.into(),
+            target_dir,
+            metadata: metadata.workspace_metadata,
+            members,
+        })
+    }
+}
+
+/// The Cargo that started this process, or else the one on the path.
+pub(crate) fn cargo() -> Command {
+    let mut command = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    command.stdin(Stdio::null());
+    command
+}
+
+pub(crate) fn cannot_run(command: &Command, error: &std::io::Error) -> Error {
+    Error::new(
+        format!("cannot run {}: {error}", Path::new(command.get_program()).display()),
+        "install Rust, and put `cargo` and `rustc` on the PATH",
+    )
+}
+
+fn read_metadata(selection: &Selection) -> Result<Metadata, Error> {
+    let mut command = cargo();
+    command.args(["metadata", "--no-deps", "--format-version=1", "--color=never"]).args(selection.common_flags());
+    let Output { status, stdout, stderr } = command.output().map_err(|error| cannot_run(&command, &error))?;
+    if !status.success() {
+        let message = String::from_utf8_lossy(&stderr);
+        let message = message.trim().trim_start_matches("error: ");
+        let is_absent = message.starts_with("could not find `Cargo.toml`") || message.starts_with("manifest path");
+        let remedy = match is_absent {
+            true => "run inside a Cargo package, or name its Cargo.toml with `--manifest-path`",
+            false => "correct the manifest, so that `cargo metadata --no-deps` succeeds",
+        };
+        return Err(Error::new(message, remedy));
+    }
+    serde_json::from_slice(&stdout).map_err(|error| {
+        Error::new(format!("cannot read the output of `cargo metadata`: {error}"), "use a current release of Cargo")
+    })
+}
+
+fn describe(package: &Package, metadata: &Metadata, selection: &Selection) -> Member {
+    let selected = if selection.workspace {
+        !selection.exclude.iter().any(|spec| names(spec, package))
+    } else if selection.packages.is_empty() {
+        metadata.workspace_default_members.is_missing() || metadata.workspace_default_members.contains(&package.id)
+    } else {
+        selection.packages.iter().any(|spec| names(spec, package))
+    };
+    let others = metadata.packages.iter().filter(|other| other.id != package.id);
+    let depended_on = others.flat_map(|other| &other.dependencies).any(|dependency| {
+        dependency.kind != DependencyKind::Unknown && dependency.path.as_deref() == package.manifest_path.parent()
+    });
+    Member {
+        name: package.name.to_string(),
+        manifest_path: package.manifest_path.clone().into(),
+        metadata: package.metadata.clone(),
+        publishable: package.publish.as_ref().is_none_or(|registries| !registries.is_empty()),
+        selected,
+        depended_on,
+    }
+}
+
+/// Whether a package specification (a name, a glob, `name@version` or a package ID) means this one.
+fn names(spec: &str, package: &Package) -> bool {
+    if spec.contains("://") {
+        let place = |id: &str| id.trim_start_matches("path+").split('#').next().map(str::to_owned);
+        return place(spec) == place(&package.id.repr);
+    }
+    let (name, version) = spec.split_once(['@', ':']).unwrap_or((spec, ""));
+    globset::Glob::new(name).is_ok_and(|glob| glob.compile_matcher().is_match(package.name.as_str()))
+        && package.version.to_string().starts_with(version)
+}
