@@ -69,7 +69,7 @@ impl Human<'_> {
                 self.details(f, series)?;
                 writeln!(f)?;
             }
-            // The findings are the target's, so they are the same for all its tests.
+            // One search for causes covers all the varying tests of a target.
             self.causes(f, of_target[0])?;
             writeln!(f)?;
         }

@@ -26,8 +26,6 @@ mod stdin;
 mod surroundings;
 mod test_list;
 
-use std::collections::BTreeMap;
-
 pub use crate::error::Error;
 pub use crate::plan::{CargoOptions, Plan, Reduce, Subject, Threshold, VariedVariable};
 pub use crate::report::{CargoTarget, Cause, Report, TargetKind, Verdict};
@@ -39,13 +37,14 @@ use crate::runner::{Invocation, Runner};
 /// Carries out `plan`.
 ///
 /// `find_causes` is called once for each Cargo target in which a difference was seen, after the last
-/// try. Its error becomes part of the report, since the difference stands without it.
+/// try, with the names of the target's tests that varied. Its error becomes part of the report, since
+/// the difference stands without it.
 ///
 /// Until then, the signals that end a process are caught, stop the running try, and come back as
 /// [`Error::Interrupted`].
 pub fn run(
     plan: &Plan,
-    mut find_causes: impl FnMut(&CargoTarget) -> Result<Vec<Cause>, String>,
+    mut find_causes: impl FnMut(&CargoTarget, &[&str]) -> Result<Vec<Cause>, String>,
 ) -> Result<Report, Error> {
     plan.validate()?;
     let mut report = {
@@ -54,11 +53,13 @@ pub fn run(
         signals::check()?;
         report
     };
-    let mut found = BTreeMap::new();
-    for series in report.series.iter_mut().filter(|series| series.varies) {
-        if let Some(target) = &series.target {
-            let causes = found.entry(target.clone()).or_insert_with(|| find_causes(target));
-            series.causes = Some(Causes::new(causes.clone(), &series.differences));
+    let mut varying: Vec<&mut Series> = report.series.iter_mut().filter(|series| series.varies).collect();
+    for of_target in varying.chunk_by_mut(|a, b| a.target == b.target) {
+        let Some(target) = &of_target[0].target else { continue };
+        let tests: Vec<&str> = of_target.iter().filter_map(|series| series.test.as_deref()).collect();
+        let found = find_causes(target, &tests);
+        for series in of_target {
+            series.causes = Some(Causes::new(found.clone(), &series.differences));
         }
     }
     Ok(report)

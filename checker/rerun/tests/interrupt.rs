@@ -17,8 +17,9 @@ fn a_signal_stops_the_try_and_saves_the_reduction_so_far() {
         );
         let words = vec!["sh".into(), "-c".into(), script.into(), id.clone().into()];
         let reduce = Some(Reduce { input, output: None, threshold: None });
-        let result =
-            det_check_rerun::run(&Plan { tries: 2, reduce, ..Plan::new(Subject::Command(words)) }, |_| Ok(Vec::new()));
+        let result = det_check_rerun::run(&Plan { tries: 2, reduce, ..Plan::new(Subject::Command(words)) }, |_, _| {
+            Ok(Vec::new())
+        });
 
         assert_eq!(result.unwrap_err(), Error::Interrupted { signal, saved: Some(saved.clone()) });
         assert_eq!(fs::read_to_string(saved).unwrap(), "c\nd\n");

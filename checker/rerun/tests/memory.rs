@@ -16,7 +16,7 @@ fn output_much_larger_than_the_memory_used_is_compared_to_its_end() {
         ..Plan::new(Subject::Command(["sh", "-c", script].map(Into::into).into()))
     };
     let report: Value =
-        serde_json::from_str(&det_check_rerun::run(&plan, |_| Ok(Vec::new())).unwrap().to_json()).unwrap();
+        serde_json::from_str(&det_check_rerun::run(&plan, |_, _| Ok(Vec::new())).unwrap().to_json()).unwrap();
     let differences = &report["series"][0]["differences"];
     assert_eq!((&differences[0]["line"], &differences[1]["offset"]), (&json!(1_000_001), &json!(100_000_000)));
 

@@ -78,7 +78,7 @@ fn cause(rule: &str, sink: &str) -> Cause {
 
 #[test]
 fn a_difference_comes_with_the_causes_that_reach_it_first() {
-    let report = det_check_rerun::run(&bin("demo"), |target| {
+    let report = det_check_rerun::run(&bin("demo"), |target, _| {
         let expected =
             CargoTarget { package: "demo".into(), kind: TargetKind::Bin, name: "demo".into(), as_test: false };
         assert_eq!(*target, expected);
@@ -106,7 +106,7 @@ fn a_difference_comes_with_the_causes_that_reach_it_first() {
 #[test]
 fn no_findings_and_a_failed_static_check_are_told_apart() {
     let human = |answer: Result<Vec<Cause>, String>| {
-        det_check_rerun::run(&bin("demo"), |_| answer.clone()).unwrap().to_human(false)
+        det_check_rerun::run(&bin("demo"), |_, _| answer.clone()).unwrap().to_human(false)
     };
     assert!(
         human(Ok(Vec::new())).contains("no candidate causes: the static check has no finding that bin `demo` reaches")
@@ -123,8 +123,9 @@ fn a_target_that_agrees_is_not_checked_statically() {
 #[test]
 fn tests_run_alone_and_those_that_vary_are_listed_with_their_rate() {
     let mut checked = 0;
-    let report = det_check_rerun::run(&plan(Subject::Tests { filter: None }), |target| {
+    let report = det_check_rerun::run(&plan(Subject::Tests { filter: None }), |target, tests| {
         assert!(target.as_test);
+        assert_eq!(tests, ["tests::flaky", "tests::steady_but_noisy"]);
         checked += 1;
         Ok(Vec::new())
     });

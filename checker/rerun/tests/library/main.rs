@@ -53,7 +53,7 @@ fn command(words: &[&str]) -> Plan {
 }
 
 fn try_run(plan: &Plan) -> Result<Report, Error> {
-    det_check_rerun::run(plan, |target| panic!("a plain command has no target, but {target} was checked"))
+    det_check_rerun::run(plan, |target, _| panic!("a plain command has no target, but {target} was checked"))
 }
 
 fn run(plan: &Plan) -> Value {
