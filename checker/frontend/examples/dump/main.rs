@@ -1,0 +1,75 @@
+//! Prints what the front end makes of a workspace.
+//!
+//! `dump MANIFEST [FILTER] [--all-targets] [--workspace] [--features=LIST] [--jobs=N] [--spans] [--lookup=PATH]`
+//! shows each function whose path contains FILTER, then every gap, and counts on stderr.
+
+mod printer;
+
+use std::process::ExitCode;
+use std::time::Instant;
+
+use det_check_frontend::{Error, Project, Selection, Workspace};
+use det_check_ir::{Item, Program};
+
+use crate::printer::Printer;
+
+fn main() -> ExitCode {
+    det_check_frontend::wrap_rustc().unwrap_or_else(|| match run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::from(2)
+        }
+    })
+}
+
+fn run() -> Result<(), Error> {
+    let (flags, operands): (Vec<String>, Vec<String>) = std::env::args().skip(1).partition(|it| it.starts_with("--"));
+    let values = |name: &'static str| flags.iter().filter_map(move |flag| flag.strip_prefix(name));
+    let has = |name| values(name).next().is_some();
+    let selection = Selection {
+        manifest_path: operands.first().map(Into::into),
+        all_targets: has("--all-targets"),
+        workspace: has("--workspace"),
+        features: values("--features=").map(str::to_owned).collect(),
+        jobs: values("--jobs=").find_map(|jobs| jobs.parse().ok()),
+        ..Selection::default()
+    };
+    let workspace = Workspace::load(&Project::discover(&selection)?, &selection, &|_| {})?;
+    let start = Instant::now();
+    workspace.with_program(|program| {
+        let printer = Printer { program, workspace: &workspace, shows_spans: has("--spans") };
+        values("--lookup=").for_each(|path| println!("{path} = {}", found_at(program, path).join(", ")));
+        print_program(&printer, operands.get(1).map(String::as_str));
+    });
+    let phases = workspace.timings().iter().map(|timing| (timing.phase, timing.duration));
+    let phases: Vec<_> =
+        phases.chain([("lowering", start.elapsed())]).map(|(it, time)| format!("{it} {time:.2?}")).collect();
+    eprintln!("{}", phases.join(", "));
+    Ok(())
+}
+
+fn found_at(program: &dyn Program, path: &str) -> Vec<String> {
+    let describe = |item| match item {
+        Item::Function(id) => format!("fn {}", program.function(id).path),
+        Item::Adt(id) => format!("type {}", program.adt(id).name),
+        Item::Trait(id) => format!("trait {}", program.trait_(id).name),
+    };
+    program.lookup(path).into_iter().map(describe).collect()
+}
+
+fn print_program(printer: &Printer<'_>, filter: Option<&str>) {
+    let program = printer.program;
+    let (functions, mut gaps, mut incomplete) = (program.functions(), program.gaps(), 0);
+    let item_gaps = gaps.len();
+    for &id in functions.iter() {
+        let own = program.body(id).map(|body| body.gaps.clone()).unwrap_or_default();
+        incomplete += usize::from(!own.is_empty());
+        gaps.extend(own);
+        if filter.is_some_and(|filter| program.function(id).path.contains(filter)) {
+            println!("{}\n", printer.function(id));
+        }
+    }
+    gaps.iter().for_each(|gap| println!("gap at {}: {}", printer.place(gap.span), gap.reason));
+    eprintln!("{} functions, {incomplete} with gaps; {item_gaps} gaps among items", functions.len());
+}

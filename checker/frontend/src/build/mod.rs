@@ -1,0 +1,176 @@
+//! Learns the crate graph from a `cargo check` that compiles only build scripts and proc macros.
+
+mod invocation;
+mod wrapper;
+
+use std::fs;
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use cargo_metadata::diagnostic::DiagnosticLevel;
+use cargo_metadata::{Artifact, Message};
+use det_check_ir::CrateKind;
+use rustc_hash::FxHashMap;
+
+pub(crate) use invocation::Invocation;
+pub use wrapper::wrap_rustc;
+
+use crate::project::{cannot_run, cargo};
+use crate::{Error, Project, Selection};
+
+/// One crate as Cargo would compile it.
+#[derive(Debug)]
+pub(crate) struct Unit {
+    pub(crate) invocation: Invocation,
+    pub(crate) root: PathBuf,
+    pub(crate) kind: CrateKind,
+    pub(crate) features: Vec<String>,
+    /// An index into [`Project::members`].
+    pub(crate) member: Option<usize>,
+    /// Indexes into the list of units, with the name that this crate knows each by.
+    pub(crate) dependencies: Vec<(String, usize)>,
+    /// The compiled form of a proc macro.
+    pub(crate) dylib: Option<PathBuf>,
+}
+
+/// Records outlive the checker that wrote them, so the number goes up when their format changes.
+const BUILD_FOLDER: &str = "det-check/build-1";
+
+pub(crate) fn folder(project: &Project) -> PathBuf {
+    project.target_dir.join(BUILD_FOLDER)
+}
+
+/// Every unit of the build, in an order that does not depend on Cargo's scheduling.
+pub(crate) fn units(project: &Project, selection: &Selection, progress: &dyn Fn(&str)) -> Result<Vec<Unit>, Error> {
+    let mut damaged = PathBuf::new();
+    for _attempt in 0..2 {
+        let mut recorded = Vec::new();
+        let artifacts = run_cargo(project, selection, progress)?;
+        let count = artifacts.len();
+        for artifact in artifacts {
+            match read_record(&artifact) {
+                Some((path, invocation)) => recorded.push((artifact, path, invocation)),
+                // Cargo compiles a unit again if its outputs are gone.
+                None => artifact.filenames.iter().for_each(|output| {
+                    damaged = output.into();
+                    _ = fs::remove_file(output);
+                }),
+            }
+        }
+        if recorded.len() == count {
+            return Ok(link(project, recorded));
+        }
+    }
+    Err(Error::new(
+        format!("there is no record of how Cargo made {}", damaged.display()),
+        format!("delete {} and run again", folder(project).display()),
+    ))
+}
+
+fn run_cargo(project: &Project, selection: &Selection, progress: &dyn Fn(&str)) -> Result<Vec<Artifact>, Error> {
+    let mut command = cargo();
+    command.args(["check", "--message-format=json", "--color=never"]).args(selection.check_flags());
+    // The empty outputs must never reach the user's own cache, wherever that is configured to be.
+    command.arg("--target-dir").arg(folder(project)).env("CARGO_BUILD_BUILD_DIR", folder(project));
+    command.env("CARGO_INCREMENTAL", "0").env("CARGO_TERM_PROGRESS_WHEN", "never");
+    command.stdout(Stdio::piped()).stderr(Stdio::piped());
+    let started = wrapper::install(&mut command).and_then(|()| command.spawn());
+    let mut child = started.map_err(|error| cannot_run(&command, &error))?;
+
+    let (stdout, stderr) = child.stdout.take().zip(child.stderr.take()).expect("both streams are piped");
+    let (messages, complaint) = std::thread::scope(|scope| {
+        let messages = scope.spawn(|| Message::parse_stream(BufReader::new(stdout)).flatten().collect::<Vec<_>>());
+        let complaint = follow_status(stderr, progress);
+        (messages.join().unwrap_or_default(), complaint)
+    });
+    let status = child.wait().map_err(|error| cannot_run(&command, &error))?;
+
+    let (mut artifacts, mut errors) = (Vec::new(), Vec::new());
+    for message in messages {
+        match message {
+            Message::CompilerArtifact(artifact) => artifacts.push(artifact),
+            Message::CompilerMessage(it) if it.message.level == DiagnosticLevel::Error => {
+                errors.extend(it.message.rendered)
+            }
+            _ => {}
+        }
+    }
+    if status.success() {
+        return Ok(artifacts);
+    }
+    let problem = errors.into_iter().next().unwrap_or_default() + &complaint;
+    let problem = if problem.is_empty() { format!("`cargo check` ended with {status}") } else { problem };
+    Err(Error::new(
+        problem.trim().trim_start_matches("error: "),
+        "correct this first: `cargo check` with the same flags must be able to run build scripts and build proc macros",
+    ))
+}
+
+/// Passes on Cargo's status lines, and returns everything from its first error on.
+fn follow_status(stderr: impl Read, progress: &dyn Fn(&str)) -> String {
+    let mut complaint = String::new();
+    for line in BufReader::new(stderr).split(b'\n').map_while(Result::ok) {
+        let line = String::from_utf8_lossy(&line);
+        if !complaint.is_empty() || line.starts_with("error") {
+            complaint.extend([&line, "\n"]);
+        } else if ["Compiling ", "Download", "Updating ", "Blocking "].iter().any(|it| line.trim().starts_with(it)) {
+            progress(line.trim());
+        }
+    }
+    complaint
+}
+
+/// Absent if the record is missing or damaged, or was made before the package moved.
+fn read_record(artifact: &Artifact) -> Option<(PathBuf, Invocation)> {
+    let locate = match artifact.target.is_custom_build() {
+        true => Invocation::record_of_build_script,
+        false => Invocation::record_of_artifact,
+    };
+    let path = artifact.filenames.iter().find_map(|output| locate(output.as_std_path()))?;
+    let invocation: Invocation = serde_json::from_slice(&fs::read(&path).ok()?).ok()?;
+    let package = Path::new(invocation.env.get("CARGO_MANIFEST_DIR")?);
+    let is_current = artifact.manifest_path.as_std_path().parent() == Some(package) && invocation.record_path() == path;
+    is_current.then_some((path, invocation))
+}
+
+fn link(project: &Project, mut recorded: Vec<(Artifact, PathBuf, Invocation)>) -> Vec<Unit> {
+    recorded.sort_by_cached_key(|(artifact, path, invocation)| {
+        (artifact.target.src_path.clone(), invocation.is_test, !invocation.is_check, path.clone())
+    });
+    let by_record: FxHashMap<PathBuf, usize> =
+        recorded.iter().enumerate().map(|(index, (_, path, _))| (path.clone(), index)).collect();
+    let unit = |(artifact, _, invocation): (Artifact, PathBuf, Invocation)| {
+        let dependencies = invocation.externs.iter().filter_map(|(name, output)| {
+            Some((name.clone(), *by_record.get(&Invocation::record_of_artifact(output.as_ref()?)?)?))
+        });
+        let kind = kind_of(&artifact, &invocation);
+        let dylib =
+            artifact.filenames.iter().find(|output| output.extension() == Some(std::env::consts::DLL_EXTENSION));
+        Unit {
+            dependencies: dependencies.collect(),
+            dylib: dylib.filter(|_| kind == CrateKind::ProcMacro).map(PathBuf::from),
+            member: project.members.iter().position(|member| member.manifest_path == artifact.manifest_path),
+            root: artifact.target.src_path.into(),
+            features: artifact.features,
+            kind,
+            invocation,
+        }
+    };
+    recorded.into_iter().map(unit).collect()
+}
+
+fn kind_of(artifact: &Artifact, invocation: &Invocation) -> CrateKind {
+    let has_type = |name: &str| invocation.crate_types.iter().any(|it| it == name);
+    if artifact.target.is_custom_build() {
+        CrateKind::BuildScript
+    } else if invocation.is_test {
+        CrateKind::Test
+    } else if has_type("proc-macro") {
+        CrateKind::ProcMacro
+    } else if has_type("bin") || invocation.crate_types.is_empty() {
+        CrateKind::Binary
+    } else {
+        CrateKind::Library
+    }
+}

@@ -1,0 +1,143 @@
+//! Source files, read from disk when name resolution first reaches them.
+
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use ra_ap_base_db::FileText;
+use ra_ap_vfs::FileId;
+use rustc_hash::FxHashMap;
+
+use crate::stdlib::{self, Library};
+use crate::{Error, limits};
+
+/// The numbers of files depend on which thread came first, so they never leave this crate.
+pub(crate) struct Files {
+    /// Files that exist only in memory, by their path under `built_in_root`.
+    built_in: Arc<Library>,
+    built_in_root: PathBuf,
+    with_vector_code: bool,
+    table: Mutex<Table>,
+}
+
+pub(crate) struct File {
+    pub(crate) path: PathBuf,
+    pub(crate) input: OnceLock<FileText>,
+    content: OnceLock<Result<Arc<str>, Error>>,
+}
+
+#[derive(Default)]
+struct Table {
+    files: Vec<Arc<File>>,
+    /// Holds `None` for a path that was looked for in vain.
+    by_path: FxHashMap<PathBuf, Option<FileId>>,
+}
+
+impl Files {
+    pub(crate) fn new(built_in: Arc<Library>, built_in_root: PathBuf, with_vector_code: bool) -> Files {
+        Files { built_in, built_in_root, with_vector_code, table: Mutex::default() }
+    }
+
+    pub(crate) fn find(&self, path: &Path) -> Option<FileId> {
+        let path = self.normalize(path);
+        let mut table = self.table();
+        if let Some(&known) = table.by_path.get(&path) {
+            return known;
+        }
+        let exists = if self.is_built_in(&path) { self.built_in_text(&path).is_some() } else { path.is_file() };
+        let id = exists.then(|| FileId::from_raw(table.files.len() as u32));
+        if exists {
+            table.files.push(Arc::new(File { path: path.clone(), input: OnceLock::new(), content: OnceLock::new() }));
+        }
+        table.by_path.insert(path, id);
+        id
+    }
+
+    pub(crate) fn find_built_in(&self, name: &str) -> Option<FileId> {
+        self.find(&self.built_in_root.join(name))
+    }
+
+    pub(crate) fn get(&self, id: FileId) -> Arc<File> {
+        self.table().files[id.index() as usize].clone()
+    }
+
+    /// The text exactly as it is on disk.
+    pub(crate) fn text(&self, id: FileId) -> Result<Arc<str>, Error> {
+        let file = self.get(id);
+        let load = || self.built_in_text(&file.path).map_or_else(|| read(&file.path), |text| Ok(text.into()));
+        file.content.get_or_init(load).clone()
+    }
+
+    /// Every path on disk that has been read or looked for, sorted.
+    pub(crate) fn inputs(&self) -> Vec<PathBuf> {
+        let mut paths: Vec<PathBuf> = self.table().by_path.keys().filter(|it| !self.is_built_in(it)).cloned().collect();
+        paths.sort();
+        paths
+    }
+
+    pub(crate) fn is_built_in(&self, path: &Path) -> bool {
+        path.starts_with(&self.built_in_root)
+    }
+
+    fn built_in_text(&self, path: &Path) -> Option<&str> {
+        let name = path.strip_prefix(&self.built_in_root).ok()?.to_str()?.replace('\\', "/");
+        self.built_in.get(&name).filter(|_| self.with_vector_code || !stdlib::is_vector_code(&name)).map(String::as_str)
+    }
+
+    /// Removes each `..`, so that one file has one path, and keeps links unless one is left by `..`.
+    fn normalize(&self, path: &Path) -> PathBuf {
+        let mut normal = PathBuf::new();
+        for component in path.components() {
+            if component != Component::ParentDir {
+                normal.push(component);
+                continue;
+            }
+            if !self.is_built_in(&normal) && normal.is_symlink() {
+                normal = normal.canonicalize().unwrap_or(normal);
+            }
+            normal.pop();
+        }
+        normal
+    }
+
+    fn table(&self) -> MutexGuard<'_, Table> {
+        self.table.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Hides a byte-order mark and CRLF line ends from the parser, and keeps every offset as it is.
+pub(crate) fn for_parser(text: &str) -> String {
+    // The space follows the line end, because a backslash in a string must be followed by one.
+    let text = text.replace("\r\n", "\n ");
+    match text.strip_prefix('\u{feff}') {
+        Some(rest) => format!("   {rest}"),
+        None => text,
+    }
+}
+
+fn read(path: &Path) -> Result<Arc<str>, Error> {
+    let cannot_read = |error| Error::io("read", path, &error);
+    if fs::metadata(path).map_err(cannot_read)?.len() > limits::MAX_FILE_BYTES {
+        let problem = format!("{} is larger than the limit of {} MiB", path.display(), limits::MAX_FILE_BYTES >> 20);
+        return Err(Error::new(problem, "split it into modules, or load its data with `include_bytes!`"));
+    }
+    let text = String::from_utf8(fs::read(path).map_err(cannot_read)?).map_err(|error| {
+        let valid = String::from_utf8_lossy(&error.as_bytes()[..error.utf8_error().valid_up_to()]);
+        Error::at(path, &valid, valid.len(), "the file is not valid UTF-8", "save it as UTF-8")
+    })?;
+    limits::check_nesting(&text).map_err(|(offset, problem)| {
+        Error::at(path, &text, offset, &problem, "split it into several statements or functions")
+    })?;
+    Ok(text.into())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_parser_sees_the_same_offsets() {
+        let text = "\u{feff}fn a() {\r\n\"x\\\r\ny\" }\r\n";
+        let seen = super::for_parser(text);
+        assert_eq!(seen, "   fn a() {\n \"x\\\n y\" }\n ");
+        assert_eq!(seen.find('y'), text.find('y'));
+    }
+}

@@ -1,0 +1,149 @@
+//! Lists everything that the workspace declares, and types its bodies on all threads.
+
+use ra_ap_base_db::{Crate, EditionedFileId};
+use ra_ap_hir_def::expr_store::Body;
+use ra_ap_hir_def::nameres::{DefMap, crate_def_map};
+use ra_ap_hir_def::{
+    AdtId, AssocItemId, DefWithBodyId, FunctionId, ImplId, Lookup, ModuleDefId, ModuleId, StaticId, TraitId,
+};
+use ra_ap_hir_expand::{HirFileId, MacroCallId, MacroCallKind, MacroDefKind};
+use ra_ap_hir_ty::InferenceResult;
+use ra_ap_hir_ty::method_resolution::TraitImpls;
+use ra_ap_syntax::ast::HasName;
+use rustc_hash::FxHashMap;
+
+use crate::database::Database;
+use crate::graph::Graph;
+use crate::threads;
+
+/// Every list is in the order of declaration, with the items inside bodies after the others.
+#[derive(Default)]
+pub(crate) struct Inventory {
+    pub(crate) functions: Vec<FunctionId>,
+    pub(crate) adts: Vec<AdtId>,
+    pub(crate) statics: Vec<StaticId>,
+    pub(crate) traits: Vec<TraitId>,
+    pub(crate) impls: Vec<ImplId>,
+    /// The root of each crate and of each block that declares items.
+    pub(crate) roots: Vec<ModuleId>,
+    /// The body that each such block is in.
+    pub(crate) block_owners: FxHashMap<ModuleId, DefWithBodyId>,
+    pub(crate) module_files: Vec<(EditionedFileId, Crate)>,
+    pub(crate) included_files: Vec<(EditionedFileId, Crate)>,
+    pub(crate) bodies: Vec<DefWithBodyId>,
+}
+
+impl Inventory {
+    pub(crate) fn take(db: &Database, graph: &Graph, jobs: usize) -> Inventory {
+        let crates: Vec<Crate> = graph.crates.iter().map(|(krate, _)| *krate).collect();
+        in_parallel(db, jobs, &crates, |db, &krate| _ = crate_def_map(db, krate));
+
+        let mut inventory = Inventory::default();
+        graph.members().for_each(|(krate, _)| inventory.add_items(db, graph, crate_def_map(db, krate)));
+        let mut visited = 0;
+        while visited < inventory.bodies.len() {
+            let owners = inventory.bodies.split_off(visited);
+            inventory.bodies.extend(&owners);
+            visited = inventory.bodies.len();
+            let expand = |db: &Database, &owner: &DefWithBodyId| {
+                let (body, source_map) = Body::with_source_map(db, owner);
+                let blocks: Vec<ModuleId> = body.blocks(db).map(|(_, items)| items.root_module_id()).collect();
+                (blocks, source_map.expansions().filter_map(|(_, &call)| included_file(db, call)).collect::<Vec<_>>())
+            };
+            for (&owner, expanded) in owners.iter().zip(in_parallel(db, jobs, &owners, expand)) {
+                let (blocks, included) = expanded.unwrap_or_default();
+                inventory.included_files.extend(included);
+                for block in blocks {
+                    if inventory.block_owners.insert(block, owner).is_none() {
+                        inventory.add_items(db, graph, block.def_map(db));
+                    }
+                }
+            }
+        }
+        inventory
+    }
+
+    /// A panic here comes back when the body is lowered, and is reported then.
+    pub(crate) fn infer_types(&self, db: &Database, graph: &Graph, jobs: usize) {
+        // The first body would wait for all of these, with the other threads behind it.
+        in_parallel(db, jobs, &graph.crates, |db, (krate, _)| _ = TraitImpls::for_crate(db, *krate));
+        in_parallel(db, jobs, &self.bodies, |db, &owner| _ = InferenceResult::of(db, owner));
+    }
+
+    fn add_items(&mut self, db: &Database, graph: &Graph, items: &DefMap) {
+        self.roots.push(items.root_module_id());
+        for (_, module) in items.modules() {
+            self.module_files.extend(module.origin.file_id().map(|file| (file, items.krate())));
+            self.included_files.extend(module.scope.iter_macro_invoc().filter_map(|(_, &it)| included_file(db, it)));
+            module.scope.declarations().for_each(|declaration| self.add_declaration(db, declaration));
+            for id in module.scope.impls().filter(|id| !is_from_deserialize(db, graph, id.lookup(db).id.file_id)) {
+                self.impls.push(id);
+                self.add_members(db, &id.impl_items(db).items);
+            }
+            let constants = module.scope.unnamed_consts();
+            let constants = constants.filter(|id| !is_from_deserialize(db, graph, id.lookup(db).id.file_id));
+            self.bodies.extend(constants.map(DefWithBodyId::from));
+        }
+    }
+
+    fn add_declaration(&mut self, db: &Database, declaration: ModuleDefId) {
+        match declaration {
+            ModuleDefId::FunctionId(id) => self.add_function(db, id),
+            ModuleDefId::AdtId(id) => self.adts.push(id),
+            ModuleDefId::ConstId(id) => self.bodies.push(id.into()),
+            ModuleDefId::StaticId(id) => {
+                self.statics.push(id);
+                self.bodies.push(id.into());
+            }
+            ModuleDefId::TraitId(id) => {
+                self.traits.push(id);
+                self.add_members(db, &id.trait_items(db).items);
+            }
+            _ => {}
+        }
+    }
+
+    fn add_members<Name>(&mut self, db: &Database, members: &[(Name, AssocItemId)]) {
+        for (_, member) in members {
+            match *member {
+                AssocItemId::FunctionId(id) => self.add_function(db, id),
+                AssocItemId::ConstId(id) => self.bodies.push(id.into()),
+                AssocItemId::TypeAliasId(_) => {}
+            }
+        }
+    }
+
+    fn add_function(&mut self, db: &Database, id: FunctionId) {
+        if ra_ap_hir_def::signatures::FunctionSignature::of(db, id).has_body() {
+            self.functions.push(id);
+            self.bodies.push(id.into());
+        }
+    }
+}
+
+/// Gives `None` for each item whose work panics.
+pub(crate) fn in_parallel<T: Sync, R: Send>(
+    db: &Database,
+    jobs: usize,
+    items: &[T],
+    work: impl Fn(&Database, &T) -> R + Sync,
+) -> Vec<Option<R>> {
+    threads::map(vec![db.clone(); jobs], items, |db, item| {
+        threads::guard(|| ra_ap_hir_ty::attach_db(db, || work(db, item))).ok()
+    })
+}
+
+fn included_file(db: &Database, call: MacroCallId) -> Option<(EditionedFileId, Crate)> {
+    let location = call.loc(db);
+    Some((location.include_file_id(db, call)?, location.krate))
+}
+
+/// What serde derives for `Deserialize` is long, slow to type, and only copies its input.
+fn is_from_deserialize(db: &Database, graph: &Graph, file: HirFileId) -> bool {
+    let Some(call) = file.macro_file().map(|call| call.loc(db)) else { return false };
+    let (MacroCallKind::Derive { .. }, MacroDefKind::ProcMacro(function, ..)) = (&call.kind, call.def.kind) else {
+        return false;
+    };
+    graph.describe(call.def.krate).name == "serde_derive"
+        && function.to_node(db).name().is_some_and(|name| name.text().contains("deserialize"))
+}

@@ -1,0 +1,132 @@
+//! The files that spans refer to, and the faults in them that stop a check.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use det_check_ir::{FileId, Gap, Span};
+use ra_ap_base_db::EditionedFileId;
+use ra_ap_hir_def::nameres::diagnostics::DefDiagnosticKind;
+use ra_ap_syntax::AstNode;
+use ra_ap_syntax::ast::HasName;
+use rustc_hash::FxHashMap;
+
+use crate::Error;
+use crate::database::Database;
+use crate::graph::Graph;
+use crate::inventory::{Inventory, in_parallel};
+
+#[derive(Clone, Debug)]
+pub struct SourceFile {
+    pub id: FileId,
+    /// Absolute.
+    pub path: PathBuf,
+    /// Exactly as on disk, with any byte-order mark and carriage returns. Spans index into it.
+    pub text: Arc<str>,
+    /// The member that compiles it. Absent for a file outside the workspace.
+    pub package: Option<String>,
+    /// A selected crate compiles it.
+    pub selected: bool,
+}
+
+pub(crate) struct Sources {
+    /// Sorted by path, and numbered in that order.
+    pub(crate) own: Vec<SourceFile>,
+    own_ids: FxHashMap<ra_ap_vfs::FileId, FileId>,
+    /// Numbered after `own`, in the order in which the analysis first points at them.
+    foreign: Mutex<Vec<ra_ap_vfs::FileId>>,
+    /// Valid syntax that the parser could not read.
+    pub(crate) gaps: Vec<Gap>,
+}
+
+impl Sources {
+    pub(crate) fn collect(db: &Database, graph: &Graph, inventory: &Inventory, jobs: usize) -> Result<Sources, Error> {
+        let mut by_path = BTreeMap::new();
+        for &(file, krate) in inventory.module_files.iter().chain(&inventory.included_files) {
+            let (file, krate) = (file.file_id(db), graph.describe(krate));
+            let entry = by_path.entry(db.files.get(file).path.clone()).or_insert((file, krate));
+            if krate.selected && !entry.1.selected {
+                entry.1 = krate;
+            }
+        }
+        let mut sources =
+            Sources { own: Vec::new(), own_ids: FxHashMap::default(), foreign: Mutex::default(), gaps: Vec::new() };
+        for (path, (file, krate)) in by_path {
+            let (id, package) = (FileId(sources.own.len() as u32), Some(krate.package.clone()));
+            sources.own.push(SourceFile { id, path, text: db.files.text(file)?, package, selected: krate.selected });
+            sources.own_ids.insert(file, id);
+        }
+        sources.check_syntax(db, inventory, jobs)?;
+        check_modules(db, inventory)?;
+        Ok(sources)
+    }
+
+    pub(crate) fn is_own(&self, file: ra_ap_vfs::FileId) -> bool {
+        self.own_ids.contains_key(&file)
+    }
+
+    pub(crate) fn id(&self, file: ra_ap_vfs::FileId) -> FileId {
+        self.own_ids.get(&file).copied().unwrap_or_else(|| {
+            let mut foreign = self.foreign.lock().unwrap_or_else(PoisonError::into_inner);
+            let position = foreign.iter().position(|&known| known == file).unwrap_or_else(|| {
+                foreign.push(file);
+                foreign.len() - 1
+            });
+            FileId((self.own.len() + position) as u32)
+        })
+    }
+
+    pub(crate) fn get(&self, db: &Database, id: FileId) -> Option<SourceFile> {
+        let Some(position) = (id.0 as usize).checked_sub(self.own.len()) else {
+            return Some(self.own[id.0 as usize].clone());
+        };
+        let file = *self.foreign.lock().unwrap_or_else(PoisonError::into_inner).get(position)?;
+        let (path, text) = (db.files.get(file).path.clone(), db.files.text(file).ok()?);
+        Some(SourceFile { id, path, text, package: None, selected: false })
+    }
+
+    fn check_syntax(&mut self, db: &Database, inventory: &Inventory, jobs: usize) -> Result<(), Error> {
+        let mut files: Vec<EditionedFileId> = inventory.module_files.iter().map(|(file, _)| *file).collect();
+        files.sort_by_key(|file| (self.id(file.file_id(db)), file.edition(db)));
+        files.dedup();
+        let first_error = |db: &Database, file: &EditionedFileId| {
+            file.parse_errors(db)?.iter().min_by_key(|error| error.range().start()).cloned()
+        };
+        for (file, error) in files.iter().zip(in_parallel(db, jobs, &files, first_error)) {
+            let Some(error) = error.flatten() else { continue };
+            let source = &self.own[self.id(file.file_id(db)).0 as usize];
+            let (start, end) = (error.range().start().into(), error.range().end().into());
+            // A second parser decides whether the fault is the file's or the first parser's.
+            if syn::parse_file(&source.text).is_err() {
+                let problem = format!("syntax error: {error}");
+                let remedy = "correct the syntax; `cargo check` explains it in full";
+                return Err(Error::at(&source.path, &source.text, start as usize, &problem, remedy));
+            }
+            let reason = format!("the parser does not accept this syntax ({error})");
+            self.gaps.push(Gap { span: Span { file: source.id, start, end }, reason });
+        }
+        Ok(())
+    }
+}
+
+fn check_modules(db: &Database, inventory: &Inventory) -> Result<(), Error> {
+    for diagnostic in inventory.roots.iter().flat_map(|root| root.def_map(db).diagnostics()) {
+        let DefDiagnosticKind::UnresolvedModule { ast, candidates } = &diagnostic.kind else { continue };
+        let declaration = ast.to_node(db);
+        let name = declaration.name();
+        let place = ast.with_value(name.as_ref().map_or(declaration.syntax(), |name| name.syntax()));
+        let place = place.original_file_range_rooted(db);
+        let file = place.file_id.file_id(db);
+        let path = db.files.get(file).path.clone();
+        let name = name.as_ref().map(ToString::to_string).unwrap_or_default();
+        let candidates: Vec<PathBuf> = candidates.iter().map(|candidate| path.with_file_name(candidate)).collect();
+        let (problem, remedy) = if candidates.iter().any(|candidate| candidate.is_file()) {
+            (format!("module `{name}` contains itself, or is nested too deeply"), "correct its `#[path]`".to_owned())
+        } else {
+            let candidates: Vec<String> = candidates.iter().map(|it| it.display().to_string()).collect();
+            (format!("the file of module `{name}` is missing"), format!("create {}", candidates.join(" or ")))
+        };
+        return Err(Error::at(&path, &db.files.text(file)?, place.range.start().into(), &problem, &remedy));
+    }
+    Ok(())
+}
