@@ -49,7 +49,8 @@ impl Toolchain {
 
 fn ask(sample: &Invocation, question: &[&str], flags: &[String]) -> Result<String, Error> {
     let mut command = Command::new(&sample.rustc);
-    command.args(question).args(flags).stdin(Stdio::null());
+    // A stable compiler sets the unstable cfgs that the standard library needs, but does not print them.
+    command.args(question).args(flags).env("RUSTC_BOOTSTRAP", "1").stdin(Stdio::null());
     let output = command.output().map_err(|error| cannot_run(&command, &error))?;
     if !output.status.success() {
         let (rustc, complaint) = (Path::new(&sample.rustc).display(), String::from_utf8_lossy(&output.stderr));
