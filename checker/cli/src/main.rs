@@ -1,1 +1,39 @@
-fn main() {}
+//! `cargo det-check`: reads the command line and the configuration, and wires the crates together.
+
+mod analysis;
+mod arguments;
+mod commands;
+mod config;
+mod coverage;
+mod failure;
+mod terminal;
+
+use std::process::ExitCode;
+
+use arguments::Command;
+use failure::Failure;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> ExitCode {
+    if let Some(status) = det_check_frontend::wrap_rustc() {
+        return status;
+    }
+    let command = arguments::parse();
+    failure::guard(|| run(command)).unwrap_or_else(|failure| {
+        terminal::note(&failure.to_string());
+        ExitCode::from(2)
+    })
+}
+
+fn run(command: Command) -> Result<ExitCode, Failure> {
+    match command {
+        Command::Check(arguments) => return commands::check(&arguments),
+        Command::Baseline(arguments) => commands::baseline(&arguments)?,
+        Command::Infer(arguments) => commands::infer(&arguments)?,
+        Command::Explain { rule } => commands::explain(rule)?,
+        Command::Completions { shell } => commands::completions(shell)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,1 +1,27 @@
+//! Turns an [`Outcome`](det_check_ir::Outcome) into what the user sees.
+//!
+//! [`Report::new`] applies levels, suppression comments and the baseline, and [`Report::render`]
+//! gives the text of any format. The only file that this crate reads or writes is the baseline.
 
+mod baseline;
+mod comments;
+mod diagnostic;
+mod format;
+mod policy;
+mod report;
+mod rules;
+mod signatures;
+mod sources;
+mod text;
+mod tokens;
+mod wording;
+
+pub use baseline::{Baseline, BaselineChange, BaselineError};
+pub use comments::input_spans;
+pub use format::{Format, Style};
+pub use policy::{Coverage, Level, PackagePolicy, Policy};
+pub use report::Report;
+pub use rules::RuleDoc;
+pub use signatures::render_signatures;
+pub use sources::{SourceFile, Sources};
+pub use text::{nearest_name, place_in, printable};

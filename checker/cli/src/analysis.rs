@@ -1,0 +1,184 @@
+//! Loads a workspace and runs the engine on it. Nothing here depends on how the result is shown.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use det_check_frontend::{Project, Selection, SourceFile, Workspace};
+use det_check_infer::Settings;
+use det_check_ir::spec::Specs;
+use det_check_ir::{Detail, FileId, Outcome, Program, Signature, Span};
+use det_check_report::Sources;
+
+use crate::config::{Config, Pass};
+use crate::failure::Failure;
+use crate::terminal::{Progress, Timings};
+
+/// Everything that a report is made from.
+pub(crate) struct Analysis {
+    pub(crate) outcome: Outcome,
+    /// The workspace's files, and any other that `outcome` points into.
+    pub(crate) files: Vec<SourceFile>,
+    /// The names of the functions that were compiled.
+    pub(crate) functions: BTreeSet<Span>,
+}
+
+/// A loaded workspace with its specs.
+pub(crate) struct Loaded<'a> {
+    project: &'a Project,
+    config: &'a Config,
+    workspace: Workspace,
+    specs: Specs,
+}
+
+impl<'a> Loaded<'a> {
+    pub(crate) fn new(
+        project: &'a Project,
+        selection: &Selection,
+        config: &'a Config,
+        progress: &Progress,
+        timings: &mut Timings,
+    ) -> Result<Loaded<'a>, Failure> {
+        let specs = timings.measure("read the specs", || det_check_specs::load(&config.specs)).map_err(Failure::of)?;
+        let workspace = Workspace::load(project, selection, &|line| progress.show(line)).map_err(Failure::of)?;
+        for timing in workspace.timings() {
+            timings.add(timing.phase, timing.duration);
+        }
+        progress.show("Checking");
+        Ok(Loaded { project, config, workspace, specs })
+    }
+
+    pub(crate) fn check(&self) -> Result<Analysis, Failure> {
+        let Loaded { project, config, workspace, specs } = self;
+        let input_spans = self.input_spans();
+        let (outcome, functions) = workspace.with_program(|program| {
+            let mut total = Outcome::default();
+            for pass in &config.passes {
+                let settings = settings(pass, &input_spans, project, program)?;
+                let outcome = det_check_infer::check(program, specs, &settings).map_err(Failure::of)?;
+                add_pass(&mut total, outcome, pass, &config.passes);
+            }
+            let functions = program.functions().iter().filter_map(|id| program.function(*id).span).collect();
+            Ok::<_, Failure>((total, functions))
+        })?;
+        Ok(Analysis { files: self.files(files_of(&outcome)), outcome, functions })
+    }
+
+    pub(crate) fn signatures(&self, filter: &str) -> Result<(Vec<Signature>, Vec<SourceFile>), Failure> {
+        let Loaded { project, config, workspace, specs } = self;
+        let input_spans = self.input_spans();
+        let mut signatures = Vec::new();
+        for pass in &config.passes {
+            let found = workspace.with_program(|program| {
+                let settings = Settings { entry_points: Vec::new(), ..settings(pass, &input_spans, project, program)? };
+                det_check_infer::signatures(program, specs, &settings, filter).map_err(Failure::of)
+            })?;
+            let package = |signature: &Signature| workspace.file(signature.span.file).and_then(|file| file.package);
+            signatures
+                .extend(found.into_iter().filter(|it| decides(pass, &package(it).unwrap_or_default(), &config.passes)));
+        }
+        let files = self.files(signatures.iter().map(|signature| signature.span.file).collect());
+        Ok((signatures, files))
+    }
+
+    fn input_spans(&self) -> Vec<Span> {
+        det_check_report::input_spans(&sources(self.project, self.workspace.sources()))
+    }
+
+    fn files(&self, mut needed: BTreeSet<FileId>) -> Vec<SourceFile> {
+        let mut files = self.workspace.sources().to_vec();
+        for file in &files {
+            needed.remove(&file.id);
+        }
+        files.extend(needed.into_iter().filter_map(|id| self.workspace.file(id)));
+        files
+    }
+}
+
+/// The files as the reporter takes them. A link to the workspace is resolved, so that its place in
+/// the git repository is the real one.
+pub(crate) fn sources(project: &Project, files: &[SourceFile]) -> Sources {
+    let root = real_root(project);
+    let repository = root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&root);
+    let mut sources = Sources::new(root.clone(), repository.to_owned());
+    for file in files {
+        let path = file.path.strip_prefix(&project.workspace_root).map_or(file.path.clone(), |rest| root.join(rest));
+        sources.insert(file.id, det_check_report::SourceFile::new(path, file.text.clone(), file.package.clone()));
+    }
+    sources
+}
+
+pub(crate) fn real_root(project: &Project) -> std::path::PathBuf {
+    let root: &Path = &project.workspace_root;
+    root.canonicalize().unwrap_or_else(|_| root.to_owned())
+}
+
+fn settings(pass: &Pass, input_spans: &[Span], project: &Project, program: &dyn Program) -> Result<Settings, Failure> {
+    // The workspace's table can name a member that this run has no need to load.
+    let is_absent = |path: &String| {
+        let krate = path.split("::").next().unwrap_or_default();
+        let is_left_out = project.members.iter().any(|it| !it.selected && it.name.replace('-', "_") == krate);
+        is_left_out && program.crates_named(krate).is_empty()
+    };
+    let mut settings = Settings { input_spans: input_spans.to_vec(), ..pass.settings.clone() };
+    settings.input_functions.retain(|path| !is_absent(path));
+    settings.entry_points.retain(|path| !is_absent(path));
+    match pass.settings.entry_points.first() {
+        Some(first) if settings.entry_points.is_empty() => Err(Failure::new(
+            format!("the entry point `{first}` is not in the selected packages"),
+            "select its package with `--package`, or use `--workspace`",
+        )),
+        _ => Ok(settings),
+    }
+}
+
+/// Adds the findings that `pass` decides. Whatever reaches a package's entry points is that
+/// package's finding, wherever it originates.
+fn add_pass(total: &mut Outcome, outcome: Outcome, pass: &Pass, passes: &[Pass]) {
+    total.functions_checked = total.functions_checked.max(outcome.functions_checked);
+    total.functions_unanalyzed = total.functions_unanalyzed.max(outcome.functions_unanalyzed);
+    total.assumed.extend(outcome.assumed);
+    let entry_points = &pass.settings.entry_points;
+    for mut finding in outcome.findings {
+        if !decides(pass, &finding.package, passes) {
+            let is_its_own = |other: &Pass| other.packages.contains(&finding.package);
+            let has_same_entries = passes.iter().any(|it| is_its_own(it) && it.settings.entry_points == *entry_points);
+            let is_leak = matches!(finding.detail, Detail::Leak { .. });
+            match pass.packages.first() {
+                Some(owner) if is_leak && !entry_points.is_empty() && !has_same_entries => {
+                    finding.package = owner.clone()
+                }
+                _ => continue,
+            }
+            total.findings.retain(|other| (other.rule, other.span) != (finding.rule, finding.span));
+        } else if !passes.iter().any(|pass| pass.packages.contains(&finding.package)) && !entry_points.is_empty() {
+            finding.package = pass.packages.first().cloned().unwrap_or(finding.package);
+        }
+        total.findings.push(finding);
+    }
+}
+
+/// A package that is in no pass takes its findings from all of them.
+fn decides(pass: &Pass, package: &str, passes: &[Pass]) -> bool {
+    pass.packages.contains(package) || !passes.iter().any(|other| other.packages.contains(package))
+}
+
+fn files_of(outcome: &Outcome) -> BTreeSet<FileId> {
+    let mut spans: Vec<Span> = outcome.assumed.iter().map(|call| call.span).collect();
+    for finding in &outcome.findings {
+        spans.push(finding.span);
+        match &finding.detail {
+            Detail::Leak { source, flows } => {
+                spans.extend(source.subject);
+                spans.extend(flows.iter().map(|flow| flow.sink_span));
+                spans.extend(flows.iter().flat_map(|flow| &flow.steps).map(|step| step.span));
+            }
+            Detail::Violation { declared, cause, .. } => {
+                spans.push(*declared);
+                spans.extend(cause.iter().filter_map(|(source, _)| source.subject));
+                spans.extend(cause.iter().flat_map(|(_, steps)| steps).map(|step| step.span));
+            }
+            Detail::Problem { .. } => {}
+        }
+    }
+    spans.into_iter().map(|span| span.file).collect()
+}

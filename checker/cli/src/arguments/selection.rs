@@ -1,0 +1,126 @@
+//! The flags that `cargo check` has too.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, ValueHint};
+use det_check_frontend::Selection;
+
+const PACKAGES: &str = "Package selection";
+const TARGETS: &str = "Target selection";
+const FEATURES: &str = "Feature selection";
+
+#[derive(Args)]
+#[command(next_help_heading = "Cargo options")]
+pub(crate) struct SelectionArguments {
+    /// Check this package
+    #[arg(short, long, value_name = "SPEC", help_heading = PACKAGES)]
+    package: Vec<String>,
+    /// Check every member of the workspace
+    #[arg(long, alias = "all", help_heading = PACKAGES)]
+    workspace: bool,
+    /// Leave a package out of `--workspace`
+    #[arg(long, value_name = "SPEC", requires = "workspace", help_heading = PACKAGES)]
+    exclude: Vec<String>,
+
+    /// Check the library
+    #[arg(long, help_heading = TARGETS)]
+    lib: bool,
+    /// Check every binary
+    #[arg(long, help_heading = TARGETS)]
+    bins: bool,
+    /// Check this binary
+    #[arg(long, value_name = "NAME", help_heading = TARGETS)]
+    bin: Vec<String>,
+    /// Check the unit tests and the integration tests
+    #[arg(long, help_heading = TARGETS)]
+    tests: bool,
+    /// Check this integration test
+    #[arg(long, value_name = "NAME", help_heading = TARGETS)]
+    test: Vec<String>,
+    /// Check every example
+    #[arg(long, help_heading = TARGETS)]
+    examples: bool,
+    /// Check this example
+    #[arg(long, value_name = "NAME", help_heading = TARGETS)]
+    example: Vec<String>,
+    /// Check every benchmark
+    #[arg(long, help_heading = TARGETS)]
+    benches: bool,
+    /// Check this benchmark
+    #[arg(long, value_name = "NAME", help_heading = TARGETS)]
+    bench: Vec<String>,
+    /// Check every target
+    #[arg(long, help_heading = TARGETS)]
+    all_targets: bool,
+
+    /// Turn on these features, separated by commas or spaces
+    #[arg(short = 'F', long, help_heading = FEATURES)]
+    features: Vec<String>,
+    /// Turn on every feature
+    #[arg(long, help_heading = FEATURES)]
+    all_features: bool,
+    /// Leave the `default` feature off
+    #[arg(long, help_heading = FEATURES)]
+    no_default_features: bool,
+
+    /// The Cargo.toml to start from
+    #[arg(long, value_name = "PATH", value_hint = ValueHint::FilePath)]
+    manifest_path: Option<PathBuf>,
+    /// Check the code as it is compiled for this target
+    #[arg(long, value_name = "TRIPLE")]
+    target: Option<String>,
+    /// The folder for build products
+    #[arg(long, value_name = "FOLDER", value_hint = ValueHint::DirPath)]
+    target_dir: Option<PathBuf>,
+    /// Check the code as the release profile compiles it
+    #[arg(short, long, conflicts_with = "profile")]
+    release: bool,
+    /// Check the code as this profile compiles it
+    #[arg(long, value_name = "NAME")]
+    profile: Option<String>,
+    /// How many threads and processes to use [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Do not use the network
+    #[arg(long)]
+    offline: bool,
+    /// Fail if Cargo.lock would change
+    #[arg(long)]
+    locked: bool,
+    /// Both `--locked` and `--offline`
+    #[arg(long)]
+    frozen: bool,
+}
+
+impl SelectionArguments {
+    pub(crate) fn selection(&self) -> Selection {
+        Selection {
+            manifest_path: self.manifest_path.clone(),
+            packages: self.package.clone(),
+            workspace: self.workspace,
+            exclude: self.exclude.clone(),
+            features: self.features.clone(),
+            all_features: self.all_features,
+            no_default_features: self.no_default_features,
+            lib: self.lib,
+            bins: self.bins,
+            bin: self.bin.clone(),
+            tests: self.tests,
+            test: self.test.clone(),
+            examples: self.examples,
+            example: self.example.clone(),
+            benches: self.benches,
+            bench: self.bench.clone(),
+            all_targets: self.all_targets,
+            target: self.target.clone(),
+            target_dir: self.target_dir.clone(),
+            release: self.release,
+            profile: self.profile.clone(),
+            offline: self.offline,
+            locked: self.locked,
+            frozen: self.frozen,
+            jobs: self.jobs.map(NonZeroUsize::get),
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! What each command does.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use det_check_frontend::{Project, Selection};
+use det_check_ir::Rule;
+use det_check_report::{Baseline, Format, Report, RuleDoc, Style, printable};
+
+use crate::analysis::{self, Analysis, Loaded};
+use crate::arguments::{self, BaselineArguments, CheckArguments, CommonArguments, InferArguments};
+use crate::config::Config;
+use crate::coverage;
+use crate::failure::Failure;
+use crate::terminal::{self, Progress, Timings};
+
+const BASELINE_FILE: &str = "det-check-baseline.toml";
+
+pub(crate) fn check(arguments: &CheckArguments) -> Result<ExitCode, Failure> {
+    let mut run = Run::start(&arguments.common)?;
+    let path = run.baseline_path(arguments.baseline.as_deref());
+    let baseline = if arguments.no_baseline { None } else { Baseline::read(&path).map_err(Failure::of)? };
+    if arguments.baseline.is_some() && baseline.is_none() {
+        let problem = format!("the baseline {} does not exist", path.display());
+        return Err(Failure::new(problem, "create it with `cargo det-check baseline --baseline FILE`"));
+    }
+    let analysis = run.analyze()?;
+    let report = run.report(analysis, baseline.as_ref());
+    show(&report, arguments)?;
+    run.finish();
+    Ok(ExitCode::from(u8::from(report.has_errors() && !arguments.exit_zero)))
+}
+
+pub(crate) fn baseline(arguments: &BaselineArguments) -> Result<(), Failure> {
+    let mut run = Run::start(&arguments.common)?;
+    let path = run.baseline_path(arguments.baseline.as_deref());
+    let old = Baseline::read(&path).map_err(Failure::of)?;
+    let analysis = run.analyze()?;
+    let change = run.report(analysis, old.as_ref()).write_baseline(&path).map_err(Failure::of)?;
+    let name = arguments.baseline.as_deref().unwrap_or(Path::new(BASELINE_FILE));
+    terminal::print(&format!("det-check: {} now has {change}\n", printable(&name.to_string_lossy())))?;
+    run.finish();
+    Ok(())
+}
+
+pub(crate) fn infer(arguments: &InferArguments) -> Result<(), Failure> {
+    let mut run = Run::start(&arguments.common)?;
+    let filter = arguments.filter.as_deref().unwrap_or_default();
+    let (signatures, files) = run.with_workspace(|loaded| loaded.signatures(filter))?;
+    if signatures.is_empty() && !filter.is_empty() {
+        let problem = format!("no function in the selected packages has `{filter}` in its path");
+        return Err(Failure::new(problem, "give part of a path, such as `Node::write_to`, or no filter at all"));
+    }
+    terminal::print(&det_check_report::render_signatures(&signatures, &analysis::sources(&run.project, &files)))?;
+    run.finish();
+    Ok(())
+}
+
+pub(crate) fn explain(rule: Option<Rule>) -> Result<(), Failure> {
+    terminal::print(&rule.map_or_else(RuleDoc::index, |rule| RuleDoc::of(rule).plain_text()))
+}
+
+pub(crate) fn completions(shell: clap_complete::Shell) -> Result<(), Failure> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut arguments::definition(), "cargo-det-check", &mut script);
+    terminal::print(&String::from_utf8_lossy(&script))
+}
+
+/// What the commands that analyse a workspace have in common.
+struct Run<'a> {
+    arguments: &'a CommonArguments,
+    selection: Selection,
+    project: Project,
+    config: Config,
+    timings: Timings,
+}
+
+impl<'a> Run<'a> {
+    fn start(arguments: &'a CommonArguments) -> Result<Run<'a>, Failure> {
+        let mut timings = Timings::start();
+        let selection = arguments.selection.selection();
+        let project = timings.measure("read the manifests", || Project::discover(&selection)).map_err(Failure::of)?;
+        let config = Config::read(&project, &arguments.rules)?;
+        Ok(Run { arguments, selection, project, config, timings })
+    }
+
+    fn baseline_path(&self, given: Option<&Path>) -> PathBuf {
+        match given {
+            Some(path) => {
+                path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.to_owned())
+            }
+            None => analysis::real_root(&self.project).join(BASELINE_FILE),
+        }
+    }
+
+    fn analyze(&mut self) -> Result<Analysis, Failure> {
+        self.with_workspace(|loaded| loaded.check())
+    }
+
+    fn with_workspace<T>(&mut self, work: impl FnOnce(&Loaded<'_>) -> Result<T, Failure>) -> Result<T, Failure> {
+        let progress = Progress::new(self.arguments.quiet);
+        let loaded = Loaded::new(&self.project, &self.selection, &self.config, &progress, &mut self.timings)?;
+        self.timings.measure("infer", || work(&loaded))
+    }
+
+    fn report(&mut self, analysis: Analysis, baseline: Option<&Baseline>) -> Report {
+        self.timings.measure("report", || {
+            let policy = self.config.policy(&analysis.files);
+            let coverage = coverage::of(&self.project, &self.selection, &self.arguments.rules, &analysis);
+            let sources = analysis::sources(&self.project, &analysis.files);
+            Report::new(analysis.outcome, sources, &policy, &coverage, baseline)
+        })
+    }
+
+    fn finish(self) {
+        if self.arguments.timings {
+            self.timings.show();
+        }
+    }
+}
+
+fn show(report: &Report, arguments: &CheckArguments) -> Result<(), Failure> {
+    let format = Format::from(arguments.format);
+    let plain = Style { color: false, verbose: arguments.verbose > 0 };
+    let for_stdout = Style { color: terminal::has_color(arguments.common.color, &io::stdout()), ..plain };
+    if let Some(path) = &arguments.output {
+        // The findings are shown even if the file cannot be written.
+        let written = write_file(path, &report.render(format, plain));
+        return terminal::print(&report.render(Format::Human, for_stdout)).and(written);
+    }
+    terminal::print(&report.render(format, for_stdout))?;
+    if !matches!(format, Format::Human | Format::Short) && !arguments.common.quiet {
+        let color = terminal::has_color(arguments.common.color, &io::stderr());
+        terminal::note(&report.summary(Style { color, ..plain }));
+    }
+    Ok(())
+}
+
+fn write_file(path: &Path, text: &str) -> Result<(), Failure> {
+    let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
+    folder.and_then(|()| std::fs::write(path, text)).map_err(|error| {
+        Failure::new(format!("cannot write {}: {error}", path.display()), "give `--output` a file that can be written")
+    })
+}

@@ -1,0 +1,99 @@
+//! Standard output and standard error: results, notes, progress and timings.
+
+use std::io::{self, IsTerminal, Write};
+use std::time::{Duration, Instant};
+
+use clap::ColorChoice;
+use det_check_report::printable;
+
+use crate::failure::Failure;
+
+/// Keeps a progress line from wrapping, which would leave its start behind when it is cleared.
+const PROGRESS_WIDTH: usize = 60;
+const CLEAR_LINE: &str = "\r\x1b[K";
+
+/// Writes a result to standard output. A reader that has left wants no more, which is no failure.
+pub(crate) fn print(text: &str) -> Result<(), Failure> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Failure::new(format!("cannot write to standard output: {error}"), "check where it is redirected to"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Writes to standard error. If that fails there is nowhere left to say so.
+pub(crate) fn note(text: &str) {
+    let _ = io::stderr().write_all(text.as_bytes());
+}
+
+pub(crate) fn has_color(choice: ColorChoice, stream: &impl IsTerminal) -> bool {
+    match choice {
+        ColorChoice::Always => true,
+        ColorChoice::Never => false,
+        ColorChoice::Auto => is_capable(stream) && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
+    }
+}
+
+fn is_capable(stream: &impl IsTerminal) -> bool {
+    stream.is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
+}
+
+/// One line on a terminal that says what is going on. It is removed when this is dropped.
+pub(crate) struct Progress {
+    is_shown: bool,
+}
+
+impl Progress {
+    pub(crate) fn new(quiet: bool) -> Progress {
+        Progress { is_shown: !quiet && is_capable(&io::stderr()) }
+    }
+
+    pub(crate) fn show(&self, activity: &str) {
+        if self.is_shown {
+            note(&format!("{CLEAR_LINE}{}", printable(activity).chars().take(PROGRESS_WIDTH).collect::<String>()));
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.show("");
+    }
+}
+
+/// How long each phase of a run took.
+pub(crate) struct Timings {
+    start: Instant,
+    phases: Vec<(&'static str, Duration)>,
+}
+
+impl Timings {
+    pub(crate) fn start() -> Timings {
+        Timings { start: now(), phases: Vec::new() }
+    }
+
+    pub(crate) fn measure<T>(&mut self, phase: &'static str, work: impl FnOnce() -> T) -> T {
+        let start = now();
+        let result = work();
+        self.add(phase, now() - start);
+        result
+    }
+
+    pub(crate) fn add(&mut self, phase: &'static str, duration: Duration) {
+        self.phases.push((phase, duration));
+    }
+
+    pub(crate) fn show(&self) {
+        for (phase, duration) in self.phases.iter().chain([&("total", now() - self.start)]) {
+            // det-check: allow(time) showing them is what `--timings` is for
+            note(&format!("{:>8.3} s  {phase}\n", duration.as_secs_f64()));
+        }
+    }
+}
+
+fn now() -> Instant {
+    // det-check: allow(time) it is only shown, and only with `--timings`
+    Instant::now()
+}
