@@ -7,8 +7,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use det_check_ir::{FileId, Gap, Span};
 use ra_ap_base_db::EditionedFileId;
 use ra_ap_hir_def::nameres::diagnostics::DefDiagnosticKind;
-use ra_ap_syntax::AstNode;
 use ra_ap_syntax::ast::HasName;
+use ra_ap_syntax::{AstNode, SyntaxError};
 use rustc_hash::FxHashMap;
 
 use crate::Error;
@@ -90,7 +90,11 @@ impl Sources {
         files.sort_by_key(|file| (self.id(file.file_id(db)), file.edition(db)));
         files.dedup();
         let first_error = |db: &Database, file: &EditionedFileId| {
-            file.parse_errors(db)?.iter().min_by_key(|error| error.range().start()).cloned()
+            // Before 2021, `a#b` in a macro's input is three tokens, which is how the parser reads it anyway.
+            let is_real = |error: &&SyntaxError| {
+                file.edition(db).at_least_2021() || !error.to_string().starts_with("unknown literal prefix")
+            };
+            file.parse_errors(db)?.iter().filter(is_real).min_by_key(|error| error.range().start()).cloned()
         };
         for (file, error) in files.iter().zip(in_parallel(db, jobs, &files, first_error)) {
             let Some(error) = error.flatten() else { continue };

@@ -130,6 +130,7 @@ impl Lowering<'_, '_> {
                 _ => Pattern::Compare(None),
             },
             Pat::Range { .. } | Pat::ConstBlock(_) | Pat::NotNull => Pattern::Compare(None),
+            Pat::Missing if self.is_range_syntax(id) => Pattern::Compare(None),
             Pat::Slice { prefix, slice, suffix } => Pattern::Slice {
                 elements: self.patterns(&[&**prefix, suffix].concat(), targets),
                 rest: slice.map(|rest| Box::new(self.adjusted_pattern(rest, targets))),
@@ -145,6 +146,11 @@ impl Lowering<'_, '_> {
                 None => self.unresolved_pattern(id, targets),
             },
         }
+    }
+
+    /// rust-analyzer parses the old form `a...b`, but does not lower it.
+    fn is_range_syntax(&self, id: PatId) -> bool {
+        self.source_map.pat_syntax(id).is_ok_and(|source| source.value.kind() == SyntaxKind::RANGE_PAT)
     }
 
     fn variant_pattern(&mut self, id: PatId, variant: VariantId, targets: &mut Targets) -> Option<Pattern> {

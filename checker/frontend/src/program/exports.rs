@@ -4,8 +4,8 @@ use det_check_ir::CrateKind;
 use ra_ap_hir_def::nameres::crate_def_map;
 use ra_ap_hir_def::{AssocItemId, FunctionId, GenericDefId, ImplId, ModuleDefId};
 use ra_ap_hir_ty::GenericPredicates;
-use ra_ap_hir_ty::db::HirDatabase;
-use ra_ap_hir_ty::next_solver::{Clause, ClauseKind, GenericArg};
+use ra_ap_hir_ty::db::{HirDatabase, InternedOpaqueTyId};
+use ra_ap_hir_ty::next_solver::{AliasTy, AliasTyKind, Clause, ClauseKind, GenericArg, TyKind as HirKind};
 use ra_ap_rustc_type_ir::inherent::IntoKind;
 use rustc_hash::FxHashSet;
 
@@ -42,7 +42,7 @@ struct Reach<'a, 'db> {
     reached: FxHashSet<ModuleDefId>,
     pending: Vec<ModuleDefId>,
     /// The `impl Trait` types whose bounds have been followed. Those bounds mention the type again.
-    opened: FxHashSet<HirTy<'db>>,
+    opened: FxHashSet<InternedOpaqueTyId<'db>>,
 }
 
 impl<'db> Reach<'_, 'db> {
@@ -102,7 +102,9 @@ impl<'db> Reach<'_, 'db> {
     fn add_type(&mut self, ty: HirTy<'db>) {
         for part in parts(ty) {
             item_of(part).into_iter().for_each(|item| self.add(item));
-            if self.opened.insert(part) {
+            if let HirKind::Alias(AliasTy { kind: AliasTyKind::Opaque { def_id }, .. }) = part.kind()
+                && self.opened.insert(def_id.0)
+            {
                 part.impl_trait_bounds(self.analysis.db).into_iter().flatten().for_each(|bound| self.add_bound(bound));
             }
         }

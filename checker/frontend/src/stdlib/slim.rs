@@ -42,7 +42,8 @@ enum Context {
     Verbatim,
 }
 
-const UNUSED_ATTRIBUTES: [&str; 20] = [
+/// Some of these rust-analyzer takes for macros, and each that it cannot find costs a pass over the crate.
+const UNUSED_ATTRIBUTES: &[&str] = &[
     "allow",
     "cold",
     "deny",
@@ -51,17 +52,25 @@ const UNUSED_ATTRIBUTES: [&str; 20] = [
     "expect",
     "inline",
     "must_use",
+    "rustc_allocator_zeroed_variant",
     "rustc_allow_const_fn_unstable",
+    "rustc_as_ptr",
     "rustc_confusables",
     "rustc_const_stable",
     "rustc_const_stable_indirect",
     "rustc_const_unstable",
     "rustc_diagnostic_item",
+    "rustc_intrinsic_const_stable_indirect",
+    "rustc_no_implicit_autorefs",
     "rustc_nounwind",
     "rustc_on_unimplemented",
+    "rustc_pass_indirectly_in_non_rustic_abis",
+    "rustc_pub_transparent",
+    "rustc_should_not_be_called_on_const_items",
     "stable",
     "target_feature",
     "track_caller",
+    "unstable_feature_bound",
     "warn",
 ];
 
@@ -89,13 +98,14 @@ fn write_group(tokens: &[Token<'_>], context: Context, output: &mut String) {
             _ => {}
         }
         let length = tree_length(rest);
-        if token.kind == T!['{'] && signature == Some(0) {
+        if token.kind == T!['{'] && signature == Some(0) && !ends_with(before, &["$"]) {
             signature = None;
             output.push(';');
         } else {
             write_token(token, context, output);
             if length > 1 {
-                write_group(&rest[1..length - 1], inner_context(before, context), output);
+                let inside = &rest[1..length - 1];
+                write_group(inside, inner_context(before, inside, context), output);
                 write_token(rest[length - 1], Context::Items, output);
             }
         }
@@ -114,7 +124,7 @@ fn write_token(token: Token<'_>, context: Context, output: &mut String) {
 }
 
 /// The context inside the brackets that follow `before`.
-fn inner_context(before: &[Token<'_>], outer: Context) -> Context {
+fn inner_context(before: &[Token<'_>], inside: &[Token<'_>], outer: Context) -> Context {
     let without_last = &before[..before.len().saturating_sub(1)];
     let is_macro_item = before.iter().rev().take_while(|it| !matches!(it.kind, T![;] | T!['}'])).take(200);
     match outer {
@@ -123,6 +133,8 @@ fn inner_context(before: &[Token<'_>], outer: Context) -> Context {
         Context::Rules => Context::Verbatim,
         _ if ends_with(without_last, &["macro_rules", "!"]) => Context::Rules,
         _ if ends_with(before, &["cfg_select", "!"]) => outer,
+        // A repetition must keep the variable that drives it, and the header of an impl does.
+        _ if ends_with(before, &["$"]) && inside.iter().any(|it| it.kind == T![impl]) => outer,
         _ if ends_with(before, &["!"]) || ends_with(before, &["$"]) => Context::Verbatim,
         _ if is_macro_item.into_iter().any(|it| it.kind == T![macro]) => Context::Verbatim,
         _ => outer,
@@ -189,6 +201,10 @@ mod tests {
         check(
             "macro_rules! m { (#[stable($s:tt)] fn $f:ident() {}) => { #[doc = $s] const fn $f() { 1 } $(#[doc = $d])* } }",
             "macro_rules! m { (#[stable($s:tt)] fn $f:ident() {}) => { const fn $f(); $(#[doc = $d])* } }",
+        );
+        check(
+            "macro_rules! m { () => { fn ${concat(a, b)}() { 1 } } }",
+            "macro_rules! m { () => { fn ${concat(a, b)}(); } }",
         );
         check("m! { /// One.\n /// Two.\n #[stable(x)] fn f() { 1 } }", "m! { /// #[stable(x)] fn f() { 1 } }");
         check("pub macro m(#[inline] $x:tt) { fn f() { $x } }", "pub macro m(#[inline] $x:tt) { fn f() { $x } }");
