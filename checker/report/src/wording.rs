@@ -74,7 +74,7 @@ fn add_cause(diagnostic: &mut Diagnostic, source: &Source, steps: &[Step], sourc
     diagnostic.traces.push(Trace { sink: None, labels, entry: None });
     diagnostic.notes.insert(0, printable(&format!("it depends on {}", origin.what())));
     if diagnostic.rule == Rule::Mismatch && source.rule != Rule::Annotated {
-        diagnostic.help = printable(&format!("{}; or weaken the qualifier", fix::for_source(&origin, steps)));
+        diagnostic.help = printable(&format!("{}; otherwise weaken the qualifier", fix::for_source(&origin, steps)));
     }
 }
 

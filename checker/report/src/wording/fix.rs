@@ -21,7 +21,7 @@ pub(super) fn for_source(origin: &Origin<'_>, steps: &[Step]) -> String {
         Rule::Random => "use a generator or hasher with a fixed seed, or take the seed as an input",
         Rule::Address => "use an index, a name or a counter to identify the value",
         Rule::ProcessId => "use a name or a counter that the program assigns itself",
-        Rule::Time => "take the time as an argument, or keep it out of the output",
+        Rule::Time => "take the time as an argument, or mark a recorded reading with `// det-check: input <reason>`",
         Rule::Env => "take the value as an argument, or list the variable under `input-env`",
         Rule::Concurrency if origin.source.order_only => "sort the results, or put each in a slot of its own",
         Rule::Concurrency => "have each thread return its result, and combine them in a fixed order after joining",
