@@ -1,0 +1,17 @@
+- id: det-check
+  name: cargo det-check
+  description: Find nondeterminism in Rust code. pre-commit builds the checker.
+  entry: cargo-det-check
+  language: rust
+  args: [--workspace]
+  files: (\.rs|(^|/)(Cargo\.toml|Cargo\.lock|det-check-baseline\.toml))$
+  pass_filenames: false
+
+- id: det-check-system
+  name: cargo det-check
+  description: Find nondeterminism in Rust code, with the checker that is already installed.
+  entry: cargo det-check
+  language: system
+  args: [--workspace]
+  files: (\.rs|(^|/)(Cargo\.toml|Cargo\.lock|det-check-baseline\.toml))$
+  pass_filenames: false
