@@ -29,7 +29,7 @@ pub(crate) fn build_program(
     match (programs.next(), programs.next()) {
         (Some(program), None) => Ok(Invocation { arguments: arguments.to_vec(), ..build.invocation(program)? }),
         (Some(_), Some(_)) => {
-            fail(format!("several packages have a target named `{name}`; choose one with `--package`"))
+            fail(format!("several packages have a target named `{name}`\nhelp: choose one with `--package`"))
         }
         (None, _) => fail(format!("`{flag} {name}` does not name a program that can be run")),
     }
@@ -81,7 +81,7 @@ impl Build {
     fn package(&self, artifact: &Artifact) -> Result<&Package> {
         match self.metadata.packages.iter().find(|package| package.id == artifact.package_id) {
             Some(package) => Ok(package),
-            None => fail(format!("`{}` is not in this workspace; use `--manifest-path`", artifact.target.name)),
+            None => fail(format!("`{}` is not in this workspace\nhelp: use `--manifest-path`", artifact.target.name)),
         }
     }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Error {
-    /// What could not be done, and the remedy if there is one.
+    /// What could not be done, and then any remedy on a line that starts with `help: `.
     Failed(String),
     /// A signal such as Ctrl-C arrived, and the running try was stopped.
     Interrupted {

@@ -118,7 +118,7 @@ impl Plan {
             }
             if values.first().is_some_and(|first| values.iter().all(|value| value == first)) {
                 return fail(format!(
-                    "`--vary-env` has only one value for `{name}`; write `{name}=A,B`, or `{name}` alone for made-up values"
+                    "`--vary-env` has only one value for `{name}`\nhelp: write `{name}=A,B`, or `{name}` alone for made-up values"
                 ));
             }
         }

@@ -99,17 +99,24 @@ fn not_started(command: &Command, error: &io::Error) -> Error {
     let program = command.get_program().to_string_lossy();
     let reason = match error.kind() {
         ErrorKind::NotFound if program.contains(char::is_whitespace) => {
-            "there is no such program; no shell is involved, so give each argument as a word of its own".to_owned()
+            "there is no such program\nhelp: no shell is involved, so give each argument as a word of its own"
+                .to_owned()
         }
         ErrorKind::NotFound if program.contains('/') && fs::metadata(&*program).is_ok() => {
             "the interpreter that it names does not exist".to_owned()
         }
-        ErrorKind::NotFound if program.contains('/') => "there is no such file".to_owned(),
-        ErrorKind::NotFound if fs::metadata(&*program).is_ok_and(|metadata| metadata.is_file()) => {
-            format!("it is not on the PATH; write `./{program}` for the file in this folder")
+        ErrorKind::NotFound if program.contains('/') => {
+            "there is no such file\nhelp: build it first, or check the path".to_owned()
         }
-        ErrorKind::NotFound => "there is no such program on the PATH".to_owned(),
-        ErrorKind::PermissionDenied => "it is not an executable file".to_owned(),
+        ErrorKind::NotFound if fs::metadata(&*program).is_ok_and(|metadata| metadata.is_file()) => {
+            format!("it is not on the PATH\nhelp: write `./{program}` for the file in this folder")
+        }
+        ErrorKind::NotFound => {
+            "there is no such program on the PATH\nhelp: check its spelling, or give its path".to_owned()
+        }
+        ErrorKind::PermissionDenied => {
+            "it is not an executable file\nhelp: use `chmod +x`, or name its interpreter first".to_owned()
+        }
         _ => error.to_string(),
     };
     Error::Failed(format!("could not run `{program}`: {reason}"))

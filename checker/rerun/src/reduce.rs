@@ -51,7 +51,7 @@ impl<'a> Reducer<'a> {
         let output = options.output.as_ref().unwrap_or(&options.input);
         if options.output.is_some() && fs::symlink_metadata(output).is_ok() {
             return fail(format!(
-                "`{}` exists, and is not overwritten; give `--reduce-to` a new name",
+                "`{}` exists, and is not overwritten\nhelp: give `--reduce-to` a new name",
                 output.display()
             ));
         }
@@ -207,7 +207,7 @@ fn with_saved_input(error: Error, saved: PathBuf) -> Error {
     match error {
         Error::Interrupted { signal, .. } => Error::Interrupted { signal, saved: Some(saved) },
         Error::Failed(reason) => {
-            Error::Failed(format!("{reason}; the smallest input so far is in `{}`", saved.display()))
+            Error::Failed(format!("{reason}\nnote: the smallest input so far is in `{}`", saved.display()))
         }
     }
 }

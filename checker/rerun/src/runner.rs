@@ -54,7 +54,9 @@ pub(crate) struct Runner<'p> {
 impl Invocation {
     pub(crate) fn of_command(words: &[OsString]) -> Result<Invocation> {
         let Some((program, arguments)) = words.split_first().filter(|(program, _)| !program.is_empty()) else {
-            return fail("there is nothing to run; give a command after `--`, or `--bin`, `--example` or `--tests`");
+            return fail(
+                "there is nothing to run\nhelp: give a command after `--`, or `--bin`, `--example` or `--tests`",
+            );
         };
         let (program, arguments) = (program.clone(), arguments.to_vec());
         Ok(Invocation { program, arguments, variables: Vec::new(), folder: None, target: None, test: None })

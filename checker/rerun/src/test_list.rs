@@ -42,7 +42,7 @@ pub(crate) fn list(executables: Vec<Invocation>, filter: Option<&str>, timeout: 
     }
     fail(match filter {
         _ if tests.ignored > 0 => "every selected test is ignored, so nothing was run".to_owned(),
-        Some(filter) => format!("no test has `{filter}` in its name; `cargo test -- --list` shows the names"),
+        Some(filter) => format!("no test has `{filter}` in its name\nhelp: `cargo test -- --list` shows the names"),
         None => "there are no tests to run (doc tests are not included)".to_owned(),
     })
 }

@@ -250,11 +250,16 @@ fn bad_plans_are_refused_with_a_remedy() {
     ];
     let errors: String = plans.iter().map(|plan| error(plan).replace(&folder.text(""), "") + "\n").collect();
     expect![[r#"
-        there is nothing to run; give a command after `--`, or `--bin`, `--example` or `--tests`
+        there is nothing to run
+        help: give a command after `--`, or `--bin`, `--example` or `--tests`
         could not run `det-check-no-such-program`: there is no such program on the PATH
-        could not run `echo hello | sort`: there is no such program; no shell is involved, so give each argument as a word of its own
+        help: check its spelling, or give its path
+        could not run `echo hello | sort`: there is no such program
+        help: no shell is involved, so give each argument as a word of its own
         could not run `./no/such/file`: there is no such file
+        help: build it first, or check the path
         could not run `notes.txt`: it is not an executable file
+        help: use `chmod +x`, or name its interpreter first
         `--tries` must be at least 2, since one try has nothing to be compared with
         `--timeout` must be more than 0
         could not understand `--opaque (`: regex parse error:
@@ -263,7 +268,8 @@ fn bad_plans_are_refused_with_a_remedy() {
         error: unclosed group
         could not understand `--artifact out/[a`: error parsing glob '[a': unclosed character class; missing ']'
         `--vary-env` needs the name of a variable, and `` is none
-        `--vary-env` has only one value for `TZ`; write `TZ=A,B`, or `TZ` alone for made-up values
+        `--vary-env` has only one value for `TZ`
+        help: write `TZ=A,B`, or `TZ` alone for made-up values
         `--in-copy` needs a folder, and `no-such-folder` is none
     "#]].assert_eq(&errors);
 }

@@ -131,7 +131,8 @@ fn bad_files_and_thresholds_are_refused_before_anything_runs() {
     expect![[r#"
         could not read `missing` for `--reduce`: No such file or directory (os error 2)
         `--reduce` needs a regular file, and `folder` is none
-        `input.txt` exists, and is not overwritten; give `--reduce-to` a new name
+        `input.txt` exists, and is not overwritten
+        help: give `--reduce-to` a new name
         `--probability` must be above 0 and at most 1, and not 1.5
         `--probability` must be above 0 and at most 1, and not NaN
         `--samples` must be at least 1
