@@ -1,12 +1,12 @@
 //! Loads a workspace and runs the engine on it. Nothing here depends on how the result is shown.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::PathBuf;
 
 use det_check_frontend::{Project, Selection, SourceFile, Workspace};
 use det_check_infer::Settings;
 use det_check_ir::spec::Specs;
-use det_check_ir::{Detail, FileId, Outcome, Program, Signature, Span};
+use det_check_ir::{Detail, FileId, Finding, Outcome, Program, Signature, Span};
 use det_check_report::Sources;
 
 use crate::config::{Config, Pass};
@@ -107,9 +107,8 @@ pub(crate) fn sources(project: &Project, files: &[SourceFile]) -> Sources {
     sources
 }
 
-pub(crate) fn real_root(project: &Project) -> std::path::PathBuf {
-    let root: &Path = &project.workspace_root;
-    root.canonicalize().unwrap_or_else(|_| root.to_owned())
+pub(crate) fn real_root(project: &Project) -> PathBuf {
+    project.workspace_root.canonicalize().unwrap_or_else(|_| project.workspace_root.clone())
 }
 
 fn settings(pass: &Pass, input_spans: &[Span], project: &Project, program: &dyn Program) -> Result<Settings, Failure> {
@@ -131,30 +130,29 @@ fn settings(pass: &Pass, input_spans: &[Span], project: &Project, program: &dyn 
     }
 }
 
-/// Adds the findings that `pass` decides. Whatever reaches a package's entry points is that
-/// package's finding, wherever it originates.
 fn add_pass(total: &mut Outcome, outcome: Outcome, pass: &Pass, passes: &[Pass]) {
     total.functions_checked = total.functions_checked.max(outcome.functions_checked);
     total.functions_unanalyzed = total.functions_unanalyzed.max(outcome.functions_unanalyzed);
     total.assumed.extend(outcome.assumed);
-    let entry_points = &pass.settings.entry_points;
     for mut finding in outcome.findings {
-        if !decides(pass, &finding.package, passes) {
-            let is_its_own = |other: &Pass| other.packages.contains(&finding.package);
-            let has_same_entries = passes.iter().any(|it| is_its_own(it) && it.settings.entry_points == *entry_points);
-            let is_leak = matches!(finding.detail, Detail::Leak { .. });
-            match pass.packages.first() {
-                Some(owner) if is_leak && !entry_points.is_empty() && !has_same_entries => {
-                    finding.package = owner.clone()
-                }
-                _ => continue,
-            }
+        if let Some(owner) = adopter(pass, &finding, passes) {
+            // Passes without entry points come first, and their view of it has a milder level.
             total.findings.retain(|other| (other.rule, other.span) != (finding.rule, finding.span));
-        } else if !passes.iter().any(|pass| pass.packages.contains(&finding.package)) && !entry_points.is_empty() {
-            finding.package = pass.packages.first().cloned().unwrap_or(finding.package);
+            finding.package = owner.clone();
+        } else if !decides(pass, &finding.package, passes) {
+            continue;
         }
         total.findings.push(finding);
     }
+}
+
+/// What reaches a package's entry points is that package's finding, and so an error, even if it
+/// originates in a package that does not have those entry points.
+fn adopter<'a>(pass: &'a Pass, finding: &Finding, passes: &[Pass]) -> Option<&'a String> {
+    let entry_points = &pass.settings.entry_points;
+    let shares_them = |it: &Pass| it.packages.contains(&finding.package) && it.settings.entry_points == *entry_points;
+    let is_leak = matches!(finding.detail, Detail::Leak { .. });
+    pass.packages.first().filter(|_| is_leak && !entry_points.is_empty() && !passes.iter().any(shares_them))
 }
 
 /// A package that is in no pass takes its findings from all of them.

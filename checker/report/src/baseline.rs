@@ -69,6 +69,9 @@ impl Baseline {
         struct Versioned {
             version: Spanned<i64>,
         }
+        if text.trim_start_matches('\u{feff}').trim().is_empty() {
+            return Ok(Baseline { path: path.to_owned(), text, entries: Vec::new() });
+        }
         let place = |offset: usize| place_in(&path.to_string_lossy(), &text, offset);
         let invalid = |error: toml::de::Error| {
             let offset = error.span().map_or(0, |span| span.start);

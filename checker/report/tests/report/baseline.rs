@@ -214,6 +214,13 @@ fn the_file_may_have_been_saved_on_windows() {
 }
 
 #[test]
+fn an_empty_file_has_no_entries() {
+    let folder = Folder::new();
+    fs::write(folder.path(), "\n").unwrap();
+    assert_eq!(folder.record(original()), "1 finding (1 added, 0 removed)");
+}
+
+#[test]
 fn a_damaged_file_gives_its_place_and_a_remedy() {
     let folder = Folder::new();
     folder.record(original());
@@ -223,7 +230,7 @@ fn a_damaged_file_gives_its_place_and_a_remedy() {
         good.replace("version = 1", "version = 2\nfuture = true"),
         good.replace("[[finding]]", "<<<<<<< HEAD\n[[finding]]"),
         good.replace("item =", "iten ="),
-        String::new(),
+        good.replace("version = 1", ""),
     ] {
         fs::write(folder.path(), text).unwrap();
         errors += &format!("{}\n", Baseline::read(&folder.path()).unwrap_err());
