@@ -1,0 +1,12 @@
+//! Runs of the binary on small workspaces. Each run that loads one costs a second or two, so a test
+//! asks as much of a run as it can.
+
+mod adoption;
+mod bad_input;
+mod commands;
+mod configuration;
+mod files;
+mod integrations;
+mod output;
+mod rules;
+mod workspace;
