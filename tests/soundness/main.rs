@@ -1,0 +1,105 @@
+//! Soundness against execution: a generated program whose behaviour varies must have a finding.
+//!
+//! `DET_CHECK_SOUNDNESS_PROGRAMS` sets how many programs there are, and `DET_CHECK_SOUNDNESS_SEED` the
+//! seed of the first. The others count up from it, so a failure's seed reproduces it alone.
+
+#[path = "../fixtures/checker.rs"]
+mod checker;
+mod execution;
+mod generator;
+mod loops;
+mod steps;
+
+use std::env;
+
+use checker::Folder;
+use execution::Surroundings;
+use generator::Program;
+
+const QUICK_RUN: u64 = 150;
+/// Bounds the memory that the compiler needs in a long run.
+const PROGRAMS_PER_BINARY: usize = 500;
+
+#[test]
+fn a_program_that_varies_is_reported() {
+    let first = setting("DET_CHECK_SOUNDNESS_SEED", 0);
+    let count = setting("DET_CHECK_SOUNDNESS_PROGRAMS", QUICK_RUN);
+    let programs: Vec<Program> = (0..count).map(|n| Program::generate(first.wrapping_add(n))).collect();
+    let verdicts: Vec<Verdict<'_>> = programs.chunks(PROGRAMS_PER_BINARY).flat_map(judge).collect();
+
+    let (varying, steady): (Vec<&Verdict<'_>>, Vec<&Verdict<'_>>) = verdicts.iter().partition(|it| it.varies);
+    let missed: Vec<&&Verdict<'_>> = varying.iter().filter(|it| !it.reported).collect();
+    let alarms: Vec<u64> = steady.iter().filter(|it| it.reported).map(|it| it.program.seed).collect();
+    println!("{count} programs from seed {first}: {} varied, and {} of those were missed", varying.len(), missed.len());
+    // Equal runs do not prove determinism, so this rate is an upper bound.
+    let rate = 100.0 * alarms.len() as f64 / steady.len().max(1) as f64;
+    println!("false alarms: {} of {} steady programs ({rate:.1}%), seeds {alarms:?}", alarms.len(), steady.len());
+
+    let listing = |problem: &str, verdict: &Verdict<'_>| {
+        format!("{problem}: DET_CHECK_SOUNDNESS_SEED={}\n{}\n", verdict.program.seed, verdict.program.text)
+    };
+    let misses = missed.iter().map(|verdict| listing("varies with no finding", verdict));
+    let gaps = verdicts.iter().filter(|it| it.unanalyzed).map(|verdict| listing("not analysed", verdict));
+    let problems: Vec<String> = misses.chain(gaps).collect();
+    assert!(problems.is_empty(), "{} problems:\n{}", problems.len(), problems.concat());
+    if count >= QUICK_RUN {
+        let rarer = varying.len().min(steady.len());
+        assert!(rarer * 5 >= verdicts.len(), "the generator must make both varying and steady programs");
+    }
+}
+
+struct Verdict<'a> {
+    program: &'a Program,
+    varies: bool,
+    reported: bool,
+    unanalyzed: bool,
+}
+
+const MANIFEST: &str = r#"[package]
+name = "generated"
+version = "0.0.0"
+edition = "2021"
+
+[profile.dev]
+debug = false
+incremental = false
+overflow-checks = false
+
+[workspace]
+"#;
+
+fn judge(programs: &[Program]) -> Vec<Verdict<'_>> {
+    let folder = Folder::open("soundness");
+    folder.write("Cargo.toml", MANIFEST);
+    folder.write("src/main.rs", &dispatcher(programs));
+    let file = |at: usize| format!("src/program{at}.rs");
+    for (at, program) in programs.iter().enumerate() {
+        folder.write(&file(at), &program.text);
+    }
+    folder.cargo(&["build", "--quiet"]).unwrap_or_else(|error| panic!("{error}"));
+    let findings = folder.findings(&[]).unwrap_or_else(|error| panic!("{error}"));
+    let binary = folder.root.join(format!("target/debug/generated{}", env::consts::EXE_SUFFIX));
+    let surroundings = Surroundings::create();
+    let verdict = |(at, program)| {
+        let own = findings.iter().filter(|finding| finding.origin().is_in(&file(at)));
+        let (gaps, leaks): (Vec<_>, Vec<_>) = own.partition(|finding| finding.rule == "unanalyzed");
+        let varies = surroundings.varies(&binary, at, program);
+        Verdict { program, varies, reported: !leaks.is_empty(), unanalyzed: !gaps.is_empty() }
+    };
+    programs.iter().enumerate().map(verdict).collect()
+}
+
+/// A `main` that runs the program named by its argument.
+fn dispatcher(programs: &[Program]) -> String {
+    let each = |line: fn(usize) -> String| (0..programs.len()).map(line).collect::<String>();
+    let modules = each(|at| format!("mod program{at};\n"));
+    let arms = each(|at| format!("        \"{at}\" => program{at}::run(),\n"));
+    format!(
+        "#![allow(warnings)]\n{modules}\nfn main() {{\n    match std::env::args().nth(1).unwrap().as_str() {{\n{arms}        _ => {{}}\n    }}\n}}\n"
+    )
+}
+
+fn setting(name: &str, default: u64) -> u64 {
+    let Ok(text) = env::var(name) else { return default };
+    text.parse().unwrap_or_else(|_| panic!("{name} must be a whole number, not `{text}`"))
+}
