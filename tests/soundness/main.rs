@@ -12,7 +12,7 @@ mod steps;
 
 use std::env;
 
-use checker::Folder;
+use checker::{Finding, Folder};
 use execution::Surroundings;
 use generator::Program;
 
@@ -28,12 +28,16 @@ fn a_program_that_varies_is_reported() {
     let verdicts: Vec<Verdict<'_>> = programs.chunks(PROGRAMS_PER_BINARY).flat_map(judge).collect();
 
     let (varying, steady): (Vec<&Verdict<'_>>, Vec<&Verdict<'_>>) = verdicts.iter().partition(|it| it.varies);
-    let missed: Vec<&&Verdict<'_>> = varying.iter().filter(|it| !it.reported).collect();
-    let alarms: Vec<u64> = steady.iter().filter(|it| it.reported).map(|it| it.program.seed).collect();
+    let missed: Vec<&&Verdict<'_>> = varying.iter().filter(|it| it.leaks.is_empty()).collect();
+    let alarms: Vec<(u64, &Finding)> =
+        steady.iter().filter_map(|it| Some((it.program.seed, it.leaks.first()?))).collect();
     println!("{count} programs from seed {first}: {} varied, and {} of those were missed", varying.len(), missed.len());
     // Equal runs do not prove determinism, so this rate is an upper bound.
     let rate = 100.0 * alarms.len() as f64 / steady.len().max(1) as f64;
-    println!("false alarms: {} of {} steady programs ({rate:.1}%), seeds {alarms:?}", alarms.len(), steady.len());
+    println!("false alarms: {} of {} steady programs ({rate:.1}%)", alarms.len(), steady.len());
+    for (seed, finding) in alarms {
+        println!("  seed {seed}: {} at {}:{}", finding.rule, finding.origin().uri, finding.origin().line);
+    }
 
     let listing = |problem: &str, verdict: &Verdict<'_>| {
         format!("{problem}: DET_CHECK_SOUNDNESS_SEED={}\n{}\n", verdict.program.seed, verdict.program.text)
@@ -51,7 +55,7 @@ fn a_program_that_varies_is_reported() {
 struct Verdict<'a> {
     program: &'a Program,
     varies: bool,
-    reported: bool,
+    leaks: Vec<Finding>,
     unanalyzed: bool,
 }
 
@@ -82,9 +86,9 @@ fn judge(programs: &[Program]) -> Vec<Verdict<'_>> {
     let surroundings = Surroundings::create();
     let verdict = |(at, program)| {
         let own = findings.iter().filter(|finding| finding.origin().is_in(&file(at)));
-        let (gaps, leaks): (Vec<_>, Vec<_>) = own.partition(|finding| finding.rule == "unanalyzed");
+        let (gaps, leaks): (Vec<_>, Vec<_>) = own.cloned().partition(|finding| finding.rule == "unanalyzed");
         let varies = surroundings.varies(&binary, at, program);
-        Verdict { program, varies, reported: !leaks.is_empty(), unanalyzed: !gaps.is_empty() }
+        Verdict { program, varies, leaks, unanalyzed: !gaps.is_empty() }
     };
     programs.iter().enumerate().map(verdict).collect()
 }
