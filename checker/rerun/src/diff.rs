@@ -74,6 +74,10 @@ pub(crate) fn reordered(ours: &Capture, theirs: &Capture) -> Result<Option<Reord
     if ours.len != theirs.len || ours.kept < ours.len || theirs.kept < theirs.len {
         return Ok(None);
     }
+    // This is far quicker than the rest, and nearly always settles it.
+    if sum_of_bytes(ours)? != sum_of_bytes(theirs)? {
+        return Ok(None);
+    }
     let ends_line = |byte: &u8| *byte == b'\n';
     let ends_word = |byte: &u8| byte.is_ascii_whitespace() || b",;()[]{}<>".contains(byte);
     Ok(if sum_of_pieces(ours, ends_line)? == sum_of_pieces(theirs, ends_line)? {
@@ -88,6 +92,10 @@ pub(crate) fn reordered(ours: &Capture, theirs: &Capture) -> Result<Option<Reord
 pub(crate) fn first_line(capture: &Capture) -> Result<Option<String>> {
     let start = capture.read(0, BYTES_AFTER)?;
     Ok(start.split(|&byte| byte == b'\n').find(|line| !line.is_empty()).map(printable))
+}
+
+fn sum_of_bytes(capture: &Capture) -> Result<u64> {
+    capture.chunks().map(|chunk| Ok(chunk?.iter().map(|&byte| u64::from(byte)).sum::<u64>())).sum()
 }
 
 /// A digest that ignores the order of the pieces, and counts each as often as it occurs.
@@ -250,7 +258,7 @@ mod tests {
         assert_eq!(kind("a\nb", "b\na"), Some(Reordered::Lines));
         assert_eq!(kind("{1: a, 2: b}\n", "{2: b, 1: a}\n"), Some(Reordered::Words));
         assert_eq!(kind("a\na\nb\n", "a\nb\nb\n"), None);
-        assert_eq!(kind("a\na\n", "b\nb\n"), None);
+        assert_eq!(kind("ab\nab\n", "ba\nba\n"), None);
         assert_eq!(kind("12\n", "21\n"), None);
         let lines: Vec<String> = (0..40_000).map(|number| format!("line {number}\n")).collect();
         assert_eq!(kind(&lines.concat(), &lines.iter().rev().cloned().collect::<String>()), Some(Reordered::Lines));

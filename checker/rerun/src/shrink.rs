@@ -204,7 +204,7 @@ mod tests {
         let mut rates: Vec<f64> = (0..100).map(reduce).collect();
         rates.sort_by(f64::total_cmp);
         let kept = rates.iter().filter(|&&rate| rate >= 0.5).count();
-        println!("{demand:?}: {:.2} to {:.2}, median {:.2}, {kept} reach 0.5", rates[0], rates[99], rates[50]);
+        println!("{demand:?}: {:.3} to {:.3}, median {:.3}, {kept} reach 0.5", rates[0], rates[99], rates[50]);
         rates
     }
 

@@ -271,5 +271,6 @@ fn bad_plans_are_refused_with_a_remedy() {
         `--vary-env` has only one value for `TZ`
         help: write `TZ=A,B`, or `TZ` alone for made-up values
         `--in-copy` needs a folder, and `no-such-folder` is none
-    "#]].assert_eq(&errors);
+    "#]]
+    .assert_eq(&errors);
 }
