@@ -189,7 +189,10 @@ impl Draft<'_> {
         let generated = invocation.env.get("OUT_DIR").cloned();
         let identity = (unit.root.clone(), name, cfgs.clone(), dependencies.clone(), generated);
         let id = match self.by_identity.get(&identity) {
-            Some(&id) => id,
+            Some(&id) => {
+                self.crates[id.into_raw().into_u32() as usize].1.selected |= self.describe(unit).selected;
+                id
+            }
             None => {
                 let edition = invocation.edition.parse().unwrap_or(Edition::LATEST);
                 let settings = Settings {

@@ -13,8 +13,10 @@ use rustc_hash::FxHashMap;
 
 use crate::Error;
 use crate::database::Database;
+use crate::files::for_parser;
 use crate::graph::Graph;
 use crate::inventory::{Inventory, in_parallel};
+use crate::toolchain::Toolchain;
 
 #[derive(Clone, Debug)]
 pub struct SourceFile {
@@ -40,7 +42,13 @@ pub(crate) struct Sources {
 }
 
 impl Sources {
-    pub(crate) fn collect(db: &Database, graph: &Graph, inventory: &Inventory, jobs: usize) -> Result<Sources, Error> {
+    pub(crate) fn collect(
+        db: &Database,
+        graph: &Graph,
+        inventory: &Inventory,
+        toolchain: &Toolchain,
+        jobs: usize,
+    ) -> Result<Sources, Error> {
         let mut by_path = BTreeMap::new();
         for &(file, krate) in inventory.module_files.iter().chain(&inventory.included_files) {
             let (file, krate) = (file.file_id(db), graph.describe(krate));
@@ -56,7 +64,7 @@ impl Sources {
             sources.own.push(SourceFile { id, path, text: db.files.text(file)?, package, selected: krate.selected });
             sources.own_ids.insert(file, id);
         }
-        sources.check_syntax(db, inventory, jobs)?;
+        sources.check_syntax(db, inventory, toolchain, jobs)?;
         check_modules(db, inventory)?;
         Ok(sources)
     }
@@ -85,29 +93,36 @@ impl Sources {
         Some(SourceFile { id, path, text, package: None, selected: false })
     }
 
-    fn check_syntax(&mut self, db: &Database, inventory: &Inventory, jobs: usize) -> Result<(), Error> {
+    fn check_syntax(
+        &mut self,
+        db: &Database,
+        inventory: &Inventory,
+        toolchain: &Toolchain,
+        jobs: usize,
+    ) -> Result<(), Error> {
         let mut files: Vec<EditionedFileId> = inventory.module_files.iter().map(|(file, _)| *file).collect();
         files.sort_by_key(|file| (self.id(file.file_id(db)), file.edition(db)));
         files.dedup();
-        let first_error = |db: &Database, file: &EditionedFileId| {
+        let complaints = |db: &Database, file: &EditionedFileId| {
             // Before 2021, `a#b` in a macro's input is three tokens, which is how the parser reads it anyway.
             let is_real = |error: &&SyntaxError| {
                 file.edition(db).at_least_2021() || !error.to_string().starts_with("unknown literal prefix")
             };
-            file.parse_errors(db)?.iter().filter(is_real).min_by_key(|error| error.range().start()).cloned()
+            file.parse_errors(db).unwrap_or_default().iter().filter(is_real).cloned().collect::<Vec<_>>()
         };
-        for (file, error) in files.iter().zip(in_parallel(db, jobs, &files, first_error)) {
-            let Some(error) = error.flatten() else { continue };
+        for (file, complaints) in files.iter().zip(in_parallel(db, jobs, &files, complaints)) {
+            let Some(complaints) = complaints.filter(|all| !all.is_empty()) else { continue };
             let source = &self.own[self.id(file.file_id(db)).0 as usize];
-            let (start, end) = (error.range().start().into(), error.range().end().into());
-            // A second parser decides whether the fault is the file's or the first parser's.
-            if syn::parse_file(&source.text).is_err() {
-                let problem = format!("syntax error: {error}");
+            // The compiler decides whether the fault is the file's or rust-analyzer's.
+            let edition = file.edition(db).to_string();
+            if let Some((offset, message)) = toolchain.syntax_error(&for_parser(&source.text), &edition)? {
                 let remedy = "correct the syntax; `cargo check` explains it in full";
-                return Err(Error::at(&source.path, &source.text, start as usize, &problem, remedy));
+                return Err(Error::at(&source.path, &source.text, offset, &format!("syntax error: {message}"), remedy));
             }
-            let reason = format!("the parser does not accept this syntax ({error})");
-            self.gaps.push(Gap { span: Span { file: source.id, start, end }, reason });
+            self.gaps.extend(complaints.iter().map(|error| Gap {
+                span: Span { file: source.id, start: error.range().start().into(), end: error.range().end().into() },
+                reason: format!("the checker's parser does not accept this valid syntax ({error})"),
+            }));
         }
         Ok(())
     }

@@ -1,8 +1,10 @@
 //! Questions to the compiler that Cargo uses.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
 use rustc_hash::FxHashMap;
 
 use crate::Error;
@@ -10,6 +12,7 @@ use crate::build::Invocation;
 use crate::project::cannot_run;
 
 pub(crate) struct Toolchain {
+    rustc: PathBuf,
     pub(crate) sysroot: PathBuf,
     /// The output of `rustc -vV`.
     pub(crate) version: String,
@@ -17,18 +20,38 @@ pub(crate) struct Toolchain {
 }
 
 impl Toolchain {
-    pub(crate) fn of<'a>(sample: &Invocation, all: impl Iterator<Item = &'a Invocation>) -> Result<Toolchain, Error> {
-        let mut toolchain =
-            Toolchain { sysroot: PathBuf::new(), version: ask(sample, &["-vV"], &[])?, cfgs: FxHashMap::default() };
-        for invocation in all {
-            if !toolchain.cfgs.contains_key(&invocation.target_flags) {
-                let answer = ask(sample, &["--print=sysroot", "--print=cfg"], &invocation.target_flags)?;
+    pub(crate) fn of<'a>(rustc: &Path, units: impl Iterator<Item = &'a Invocation>) -> Result<Toolchain, Error> {
+        let (mut sysroot, mut cfgs) = (PathBuf::new(), FxHashMap::default());
+        for Invocation { target_flags, .. } in units {
+            if !cfgs.contains_key(target_flags) {
+                let answer = ask(rustc, &["--print=sysroot", "--print=cfg"], target_flags)?;
                 let mut lines = answer.lines().map(str::to_owned);
-                toolchain.sysroot = lines.next().unwrap_or_default().into();
-                toolchain.cfgs.insert(invocation.target_flags.clone(), lines.collect());
+                sysroot = lines.next().unwrap_or_default().into();
+                cfgs.insert(target_flags.clone(), lines.collect());
             }
         }
-        Ok(toolchain)
+        Ok(Toolchain { rustc: rustc.to_owned(), sysroot, version: ask(rustc, &["-vV"], &[])?, cfgs })
+    }
+
+    /// The offset and message of the first error that the compiler finds in parsing one file.
+    pub(crate) fn syntax_error(&self, text: &str, edition: &str) -> Result<Option<(usize, String)>, Error> {
+        /// A crate that is configured out is parsed, and nothing more.
+        const PREFIX: &str = "#![cfg(any())]";
+        let has_shebang = text.strip_prefix("#!").is_some_and(|rest| !rest.trim_start().starts_with('['));
+        let input = if has_shebang { format!("{PREFIX}//{}", &text[2..]) } else { format!("{PREFIX}{text}") };
+        let mut command = Command::new(&self.rustc);
+        command.args(["-", "--crate-type=lib", "--emit=dep-info=-", "--error-format=json", "--cap-lints=allow"]);
+        command.args(["--edition", edition]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped());
+        let output = command.spawn().and_then(|mut child| {
+            child.stdin.take().map_or(Ok(()), |mut stdin| stdin.write_all(input.as_bytes()))?;
+            child.wait_with_output()
+        });
+        let output = output.map_err(|error| cannot_run(&command, &error))?;
+        let diagnostics = output.stderr.split(|&byte| byte == b'\n').flat_map(serde_json::from_slice::<Diagnostic>);
+        Ok(diagnostics.filter(|it| it.level == DiagnosticLevel::Error).find_map(|error| {
+            let place = error.spans.iter().filter(|span| span.is_primary).map(|span| span.byte_start).min()?;
+            Some(((place as usize).saturating_sub(PREFIX.len()), error.message))
+        }))
     }
 
     /// Such as `1.95.0`.
@@ -47,13 +70,13 @@ impl Toolchain {
     }
 }
 
-fn ask(sample: &Invocation, question: &[&str], flags: &[String]) -> Result<String, Error> {
-    let mut command = Command::new(&sample.rustc);
+fn ask(rustc: &Path, question: &[&str], flags: &[String]) -> Result<String, Error> {
+    let mut command = Command::new(rustc);
     // A stable compiler sets the unstable cfgs that the standard library needs, but does not print them.
     command.args(question).args(flags).env("RUSTC_BOOTSTRAP", "1").stdin(Stdio::null());
     let output = command.output().map_err(|error| cannot_run(&command, &error))?;
     if !output.status.success() {
-        let (rustc, complaint) = (Path::new(&sample.rustc).display(), String::from_utf8_lossy(&output.stderr));
+        let (rustc, complaint) = (rustc.display(), String::from_utf8_lossy(&output.stderr));
         return Err(Error::new(format!("{rustc} failed: {}", complaint.trim()), "repair the Rust installation"));
     }
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())

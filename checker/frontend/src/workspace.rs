@@ -53,7 +53,7 @@ impl Workspace {
         })?;
         clock.lap("cargo");
 
-        let toolchain = Toolchain::of(&sample.invocation, units.iter().map(|unit| &unit.invocation))?;
+        let toolchain = Toolchain::of(&sample.invocation.rustc, units.iter().map(|unit| &unit.invocation))?;
         let mut built_in = stdlib::load(&toolchain, jobs, progress)?;
         built_in.insert(HASH_TABLES_PATH.to_owned(), stdlib::stand_ins::HASH_TABLES.to_owned());
         built_in.insert(probe::PATH.to_owned(), probe::SOURCE.to_owned());
@@ -127,7 +127,7 @@ fn resolve_names(files: Files, build: &Build<'_>, jobs: usize) -> Result<(Databa
     threads::with_large_stack(move || {
         let survey = || {
             let inventory = Inventory::take(&db, &graph, jobs);
-            Sources::collect(&db, &graph, &inventory, jobs).map(|sources| (inventory, sources))
+            Sources::collect(&db, &graph, &inventory, build.toolchain, jobs).map(|sources| (inventory, sources))
         };
         let (inventory, sources) = threads::guard(|| ra_ap_hir_ty::attach_db(&db, survey)).map_err(|message| {
             let remedy = "see whether `cargo check` passes; if it does, this is a bug in the checker";

@@ -1,8 +1,10 @@
 //! Prints what the front end makes of a workspace.
 //!
 //! `dump MANIFEST [FILTER] [--all-targets] [--workspace] [--features=LIST] [--jobs=N] [--spans] [--lookup=PATH]`
-//! shows each function whose path contains FILTER, then every gap, and counts on stderr.
+//! shows each function whose path contains FILTER, then every gap and every broken promise of
+//! the IR, and counts on stderr.
 
+mod invariants;
 mod printer;
 
 use std::process::ExitCode;
@@ -66,6 +68,7 @@ fn print_program(printer: &Printer<'_>, filter: Option<&str>) {
         let own = program.body(id).map(|body| body.gaps.clone()).unwrap_or_default();
         incomplete += usize::from(!own.is_empty());
         gaps.extend(own);
+        invariants::violations(printer, id).iter().for_each(|violation| println!("{violation}"));
         if filter.is_some_and(|filter| program.function(id).path.contains(filter)) {
             println!("{}\n", printer.function(id));
         }

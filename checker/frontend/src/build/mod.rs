@@ -51,11 +51,7 @@ pub(crate) fn units(project: &Project, selection: &Selection, progress: &dyn Fn(
         for artifact in artifacts {
             match read_record(&artifact) {
                 Some((path, invocation)) => recorded.push((artifact, path, invocation)),
-                // Cargo compiles a unit again if its outputs are gone.
-                None => artifact.filenames.iter().for_each(|output| {
-                    damaged = output.into();
-                    _ = fs::remove_file(output);
-                }),
+                None => damaged = discard_outputs(&artifact, &folder(project)),
             }
         }
         if recorded.len() == count {
@@ -132,6 +128,18 @@ fn read_record(artifact: &Artifact) -> Option<(PathBuf, Invocation)> {
     let package = Path::new(invocation.env.get("CARGO_MANIFEST_DIR")?);
     let is_current = artifact.manifest_path.as_std_path().parent() == Some(package) && invocation.record_path() == path;
     is_current.then_some((path, invocation))
+}
+
+/// Makes Cargo compile a unit again. Returns one of its outputs.
+fn discard_outputs(artifact: &Artifact, build_folder: &Path) -> PathBuf {
+    for output in &artifact.filenames {
+        // A build script is known to Cargo by a second name in the same folder.
+        match output.parent().filter(|it| artifact.target.is_custom_build() && it.starts_with(build_folder)) {
+            Some(own_folder) => _ = fs::remove_dir_all(own_folder),
+            None => _ = fs::remove_file(output),
+        }
+    }
+    artifact.filenames.first().map(PathBuf::from).unwrap_or_default()
 }
 
 fn link(project: &Project, mut recorded: Vec<(Artifact, PathBuf, Invocation)>) -> Vec<Unit> {

@@ -115,7 +115,7 @@ impl<'a, 'db> Lowering<'a, 'db> {
         let params: Vec<(PatId, Ty)> = self.hir.params.iter().map(|param| param.formal).zip(types).collect();
         let mut body = self.function_body(&params, self.initial_value(self.hir.root_expr()));
         if let Some(span) = self.untyped.filter(|_| self.gaps.is_empty()) {
-            self.gaps.push(Gap { span, reason: "the type of this value is not known".to_owned() });
+            self.gaps.push(Gap { span, reason: "a type in this expression is not known".to_owned() });
         }
         self.gaps.sort_by(|left, right| (left.span, &left.reason).cmp(&(right.span, &right.reason)));
         self.gaps.dedup_by_key(|gap| gap.span);

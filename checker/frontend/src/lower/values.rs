@@ -21,11 +21,13 @@ impl Lowering<'_, '_> {
         let span = self.span_of(id);
         let outer = std::mem::replace(&mut self.span, span);
         let kind = self.expression(id, access);
-        if self.inferred.expr_ty(id).strip_references().is_ty_error() {
+        let is_unknown = |&ty: &Ty| self.analysis.hir_ty(ty).strip_references().is_ty_error();
+        let ty = self.type_of(id);
+        if is_unknown(&ty) || matches!(&kind, ExprKind::Call { callee, .. } if callee.args.iter().any(is_unknown)) {
             self.untyped.get_or_insert(span);
         }
         self.span = outer;
-        Expr { kind, ty: self.type_of(id), span }
+        Expr { kind, ty, span }
     }
 
     /// The index of a variant among those of its type, and their number.

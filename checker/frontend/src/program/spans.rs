@@ -101,7 +101,10 @@ impl Analysis<'_> {
             && (self.sources.is_own(file) || maker.is_none() && is_calling_file());
         is_written.then(|| {
             let place = ra_ap_hir_expand::resolve_span(self.db, token);
-            self.span(InFile::new(place.file_id.into(), place.range))
+            let span = self.span(InFile::new(place.file_id.into(), place.range));
+            // What replaces a macro's variable has the range of its name, without the `$`.
+            let is_variable = place.file_text(self.db).as_bytes()[..span.start as usize].ends_with(b"$");
+            Span { start: span.start - u32::from(is_variable), ..span }
         })
     }
 }
