@@ -10,7 +10,8 @@ use ra_ap_base_db::{
 use ra_ap_syntax::TextSize;
 use salsa::{Durability, Setter};
 
-use crate::files::{self, Files};
+use crate::files::Files;
+use crate::runaway::Watch;
 
 /// A clone shares everything, and may go to another thread.
 #[salsa::db]
@@ -18,14 +19,18 @@ use crate::files::{self, Files};
 pub(crate) struct Database {
     storage: salsa::Storage<Self>,
     pub(crate) files: Arc<Files>,
+    pub(crate) watch: Arc<Watch>,
     crates: triomphe::Arc<CratesMap>,
     nonce: Nonce,
 }
 
 impl Database {
     pub(crate) fn new(files: Files) -> Database {
+        let watch = Arc::<Watch>::default();
+        let observer = watch.clone();
         let mut db = Database {
-            storage: salsa::Storage::default(),
+            storage: salsa::Storage::new(Some(Box::new(move |event| observer.observe(event)))),
+            watch,
             files: Arc::new(files),
             crates: triomphe::Arc::default(),
             nonce: Nonce::new(),
@@ -43,11 +48,7 @@ impl salsa::Database for Database {}
 #[salsa::db]
 impl SourceDatabase for Database {
     fn file_text(&self, id: FileId) -> FileText {
-        *self.files.get(id).input.get_or_init(|| {
-            // An unreadable file counts as empty here, and is reported if it turns out to be code.
-            let text = self.files.text(id).map(|text| files::for_parser(&text)).unwrap_or_default();
-            FileText::new(self, text.as_str().into(), id)
-        })
+        *self.files.get(id).input.get_or_init(|| FileText::new(self, self.files.parser_text(id).as_str().into(), id))
     }
 
     fn resolve_path(&self, path: AnchoredPath<'_>) -> Option<FileId> {

@@ -1,6 +1,8 @@
 //! Source files, read from disk when name resolution first reaches them.
 
+use std::collections::BTreeSet;
 use std::fs;
+use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
@@ -16,8 +18,16 @@ pub(crate) struct Files {
     /// Files that exist only in memory, by their path under `built_in_root`.
     built_in: Arc<Library>,
     built_in_root: PathBuf,
-    with_vector_code: bool,
+    view: View,
     table: Mutex<Table>,
+}
+
+/// What only an earlier attempt at loading can tell.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(crate) struct View {
+    pub(crate) with_vector_code: bool,
+    /// The rules of each macro that expands without end, which the parser is not shown.
+    pub(crate) hidden: BTreeSet<(PathBuf, usize, usize)>,
 }
 
 pub(crate) struct File {
@@ -34,8 +44,8 @@ struct Table {
 }
 
 impl Files {
-    pub(crate) fn new(built_in: Arc<Library>, built_in_root: PathBuf, with_vector_code: bool) -> Files {
-        Files { built_in, built_in_root, with_vector_code, table: Mutex::default() }
+    pub(crate) fn new(built_in: Arc<Library>, built_in_root: PathBuf, view: View) -> Files {
+        Files { built_in, built_in_root, view, table: Mutex::default() }
     }
 
     pub(crate) fn find(&self, path: &Path) -> Option<FileId> {
@@ -57,6 +67,13 @@ impl Files {
         self.find(&self.built_in_root.join(name))
     }
 
+    /// The files of a standard crate that every platform uses. They come backwards, so as to meet
+    /// a thread that goes through them in order, and not to chase it.
+    pub(crate) fn portable_files_of(&self, krate: &str) -> impl Iterator<Item = FileId> {
+        let names = self.built_in.keys().rev().filter(move |name| name.split('/').next() == Some(krate));
+        names.filter(|name| stdlib::is_on_every_platform(name)).filter_map(|name| self.find_built_in(name))
+    }
+
     pub(crate) fn get(&self, id: FileId) -> Arc<File> {
         self.table().files[id.index() as usize].clone()
     }
@@ -66,6 +83,22 @@ impl Files {
         let file = self.get(id);
         let load = || self.built_in_text(&file.path).map_or_else(|| read(&file.path), |text| Ok(text.into()));
         file.content.get_or_init(load).clone()
+    }
+
+    /// An unreadable file counts as empty here, and is reported if it turns out to be code.
+    pub(crate) fn parser_text(&self, id: FileId) -> String {
+        let mut text = self.text(id).map(|text| for_parser(&text)).unwrap_or_default();
+        for range in self.hidden_in(id) {
+            if text.get(range.clone()).is_some() {
+                text.replace_range(range.clone(), &" ".repeat(range.len()));
+            }
+        }
+        text
+    }
+
+    pub(crate) fn hidden_in(&self, id: FileId) -> impl Iterator<Item = Range<usize>> {
+        let file = self.get(id);
+        self.view.hidden.iter().filter(move |(path, ..)| *path == file.path).map(|&(_, start, end)| start..end)
     }
 
     /// Every path on disk that has been read or looked for, sorted.
@@ -81,7 +114,10 @@ impl Files {
 
     fn built_in_text(&self, path: &Path) -> Option<&str> {
         let name = path.strip_prefix(&self.built_in_root).ok()?.to_str()?.replace('\\', "/");
-        self.built_in.get(&name).filter(|_| self.with_vector_code || !stdlib::is_vector_code(&name)).map(String::as_str)
+        self.built_in
+            .get(&name)
+            .filter(|_| self.view.with_vector_code || !stdlib::is_vector_code(&name))
+            .map(String::as_str)
     }
 
     /// Removes each `..`, so that one file has one path, and keeps links unless one is left by `..`.

@@ -1,7 +1,9 @@
 //! Lists everything that the workspace declares, and types its bodies on all threads.
 
+use det_check_ir::CrateKind;
 use ra_ap_base_db::{Crate, EditionedFileId};
 use ra_ap_hir_def::expr_store::Body;
+use ra_ap_hir_def::item_tree::file_item_tree;
 use ra_ap_hir_def::nameres::{DefMap, crate_def_map};
 use ra_ap_hir_def::{
     AdtId, AssocItemId, DefWithBodyId, FunctionId, ImplId, Lookup, ModuleDefId, ModuleId, StaticId, TraitId,
@@ -14,7 +16,7 @@ use rustc_hash::FxHashMap;
 
 use crate::database::Database;
 use crate::graph::Graph;
-use crate::threads;
+use crate::{stdlib, threads};
 
 /// Every list is in the order of declaration, with the items inside bodies after the others.
 #[derive(Default)]
@@ -35,9 +37,7 @@ pub(crate) struct Inventory {
 
 impl Inventory {
     pub(crate) fn take(db: &Database, graph: &Graph, jobs: usize) -> Inventory {
-        let crates: Vec<Crate> = graph.crates.iter().map(|(krate, _)| *krate).collect();
-        in_parallel(db, jobs, &crates, |db, &krate| _ = crate_def_map(db, krate));
-
+        resolve_crates(db, graph, jobs);
         let mut inventory = Inventory::default();
         graph.members().for_each(|(krate, _)| inventory.add_items(db, graph, crate_def_map(db, krate)));
         let mut visited = 0;
@@ -119,6 +119,36 @@ impl Inventory {
             self.bodies.push(id.into());
         }
     }
+}
+
+/// Resolves the names of every crate. A crate must wait for its dependencies, so the crates go level
+/// by level, and while one thread is in `core` the others parse the rest of the standard library.
+fn resolve_crates(db: &Database, graph: &Graph, jobs: usize) {
+    enum Task {
+        Resolve(Crate),
+        Parse(EditionedFileId, Crate),
+    }
+    let mut levels: FxHashMap<Crate, usize> = FxHashMap::default();
+    let mut crates: Vec<Crate> = graph.crates.iter().map(|(krate, _)| *krate).collect();
+    for &krate in &crates {
+        let below = krate.data(db).dependencies.iter().filter_map(|it| levels.get(&it.crate_id)).max();
+        levels.insert(krate, below.map_or(0, |level| level + 1));
+    }
+    crates.sort_by_key(|krate| levels[krate]);
+    let mut tasks: Vec<Task> = crates.into_iter().map(Task::Resolve).collect();
+    if jobs > 1 {
+        let standard = graph.crates.iter().filter(|(_, it)| it.kind == CrateKind::Standard);
+        let files =
+            standard.flat_map(|(krate, it)| db.files.portable_files_of(&it.name).map(move |file| (file, *krate)));
+        tasks.splice(
+            1..1,
+            files.map(|(file, krate)| Task::Parse(EditionedFileId::new(db, file, stdlib::EDITION), krate)),
+        );
+    }
+    in_parallel(db, jobs, &tasks, |db, task| match *task {
+        Task::Resolve(krate) => _ = crate_def_map(db, krate),
+        Task::Parse(file, krate) => _ = file_item_tree(db, file.into(), krate),
+    });
 }
 
 /// Gives `None` for each item whose work panics.

@@ -16,6 +16,7 @@ mod probe;
 mod proc_macros;
 mod program;
 mod project;
+mod runaway;
 mod selection;
 mod sources;
 mod stdlib;

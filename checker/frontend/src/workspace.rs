@@ -7,12 +7,13 @@ use std::time::{Duration, Instant};
 use det_check_ir::{FileId, Program};
 
 use crate::database::Database;
-use crate::files::Files;
+use crate::files::{Files, View};
 use crate::graph::{Build, Graph, HASH_TABLES_PATH};
 use crate::inventory::Inventory;
 use crate::proc_macros::ProcMacros;
 use crate::program::Analysis;
 use crate::sources::{SourceFile, Sources};
+use crate::stdlib::Library;
 use crate::toolchain::Toolchain;
 use crate::{Error, Project, Selection, build, probe, stdlib, threads};
 
@@ -63,13 +64,7 @@ impl Workspace {
 
         progress("Resolving names");
         let build = Build { project, units: &units, sample, toolchain: &toolchain, proc_macros: &proc_macros };
-        let files =
-            |with_vector_code| Files::new(built_in.clone(), toolchain.sysroot.join("built-in"), with_vector_code);
-        let (mut db, mut loaded) = resolve_names(files(false), &build, jobs)?;
-        if loaded.sources.own.iter().any(|file| stdlib::mentions_vector_code(&file.text)) {
-            discard(db);
-            (db, loaded) = resolve_names(files(true), &build, jobs)?;
-        }
+        let (db, loaded) = resolve_names(&built_in, &build, jobs)?;
         clock.lap("names");
 
         progress("Inferring types");
@@ -111,7 +106,7 @@ impl Workspace {
 
 impl Drop for Workspace {
     fn drop(&mut self) {
-        let empty = Database::new(Files::new(Arc::default(), PathBuf::new(), false));
+        let empty = Database::new(Files::new(Arc::default(), PathBuf::new(), View::default()));
         discard(std::mem::replace(&mut self.db(), empty));
     }
 }
@@ -121,20 +116,44 @@ fn discard(db: Database) {
     _ = threads::builder().spawn(move || drop(db));
 }
 
-fn resolve_names(files: Files, build: &Build<'_>, jobs: usize) -> Result<(Database, Loaded), Error> {
-    let mut db = Database::new(files);
-    let graph = Graph::load(&mut db, build)?;
-    threads::with_large_stack(move || {
-        let survey = || {
-            let inventory = Inventory::take(&db, &graph, jobs);
-            Sources::collect(&db, &graph, &inventory, build.toolchain, jobs).map(|sources| (inventory, sources))
-        };
-        let (inventory, sources) = threads::guard(|| ra_ap_hir_ty::attach_db(&db, survey)).map_err(|message| {
-            let remedy = "see whether `cargo check` passes; if it does, this is a bug in the checker";
-            Error::new(format!("name resolution failed: {message}"), remedy)
-        })??;
-        Ok((db, Loaded { graph, inventory, sources }))
-    })
+/// Starts again if an attempt shows that the files must be seen differently, which is rare.
+fn resolve_names(built_in: &Arc<Library>, build: &Build<'_>, jobs: usize) -> Result<(Database, Loaded), Error> {
+    let mut view = View::default();
+    loop {
+        let mut db =
+            Database::new(Files::new(built_in.clone(), build.toolchain.sysroot.join("built-in"), view.clone()));
+        let graph = Graph::load(&mut db, build)?;
+        let (clone, earlier) = (db.clone(), view.clone());
+        let (graph_seen, next) = (&graph, &mut view);
+        let surveyed = threads::with_large_stack(move || {
+            ra_ap_hir_ty::attach_db(&clone, || {
+                let surveyed = survey(&clone, graph_seen, build.toolchain, jobs);
+                next.hidden.extend(clone.watch.stopped_rules(&clone));
+                surveyed
+            })
+        });
+        let own_files = surveyed.iter().flat_map(|(_, sources)| &sources.own);
+        view.with_vector_code |= own_files.into_iter().any(|file| stdlib::mentions_vector_code(&file.text));
+        match surveyed {
+            Ok((inventory, sources)) if view == earlier => return Ok((db, Loaded { graph, inventory, sources })),
+            Err(error) if view == earlier => {
+                discard(db);
+                return Err(error);
+            }
+            _ => discard(db),
+        }
+    }
+}
+
+fn survey(db: &Database, graph: &Graph, toolchain: &Toolchain, jobs: usize) -> Result<(Inventory, Sources), Error> {
+    let surveyed = threads::guard(|| {
+        let inventory = Inventory::take(db, graph, jobs);
+        Sources::collect(db, graph, &inventory, toolchain, jobs).map(|sources| (inventory, sources))
+    });
+    surveyed.map_err(|message| {
+        let remedy = "see whether `cargo check` passes; if it does, this is a bug in the checker";
+        Error::new(format!("name resolution failed: {message}"), remedy)
+    })?
 }
 
 struct Clock {

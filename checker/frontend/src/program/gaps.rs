@@ -14,6 +14,7 @@ use ra_ap_rustc_type_ir::inherent::Ty as _;
 use ra_ap_syntax::AstNode;
 
 use super::Analysis;
+use crate::runaway;
 
 impl Analysis<'_> {
     /// What is amiss inside a function's blocks is that function's gap, and is not listed here.
@@ -61,6 +62,7 @@ impl Analysis<'_> {
             let failure = call.parse_macro_expansion_error(self.db)?;
             match &failure.err {
                 Some(error) if matches!(error.kind(), ExpandErrorKind::MacroDisabled) => return None,
+                Some(_) if runaway::was_stopped(self.db, location.def) => "it calls itself without end".to_owned(),
                 Some(error) => error.render_to_string(self.db).message,
                 None => format!("its output has a syntax error ({})", failure.value.first()?),
             }

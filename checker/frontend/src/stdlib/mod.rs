@@ -9,11 +9,15 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use ra_ap_span::Edition;
+
 use crate::toolchain::Toolchain;
 use crate::{Error, threads};
 
 /// Slimmed files by their path in the library, such as `core/src/lib.rs`.
 pub(crate) type Library = BTreeMap<String, String>;
+
+pub(crate) const EDITION: Edition = Edition::Edition2024;
 
 /// The folders of the library that are loaded.
 const PARTS: [&str; 9] = [
@@ -55,6 +59,11 @@ pub(crate) fn load(toolchain: &Toolchain, jobs: usize, progress: &dyn Fn(&str)) 
 /// Whether a file of the library holds vector instructions, which are slow to load and seldom used.
 pub(crate) fn is_vector_code(path: &str) -> bool {
     path.starts_with("stdarch/") || path.starts_with("portable-simd/")
+}
+
+pub(crate) fn is_on_every_platform(path: &str) -> bool {
+    let is_in = |folders: &[&str]| folders.iter().any(|folder| path.starts_with(folder));
+    is_in(&["core/", "alloc/", "std/", "proc_macro/"]) && !is_in(&["std/src/os/", "std/src/sys/"])
 }
 
 /// Whether a user's file may name something in such a file.

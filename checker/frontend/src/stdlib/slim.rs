@@ -2,10 +2,10 @@
 //!
 //! It works on tokens, because much of the library is written inside macros.
 
-use ra_ap_parser::{Edition, LexedStr, SyntaxKind, T};
+use ra_ap_parser::{LexedStr, SyntaxKind, T};
 
 pub(super) fn slim(source: &str) -> String {
-    let lexed = LexedStr::new(Edition::Edition2024, source);
+    let lexed = LexedStr::new(super::EDITION, source);
     let mut tokens: Vec<Token<'_>> = Vec::new();
     let (mut spaced, mut documented) = (false, false);
     for index in 0..lexed.len() {
