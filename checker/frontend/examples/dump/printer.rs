@@ -92,7 +92,7 @@ impl Printer<'_> {
                 format!("closure[{}] {}", all(captures), self.expr(&inner, &inner.value))
             }
             ExprKind::Call { callee, args } => {
-                let source = self.shows_spans.then(|| format!("«{}»", self.text(expr.span))).unwrap_or_default();
+                let source = if self.shows_spans { format!("«{}»", self.text(expr.span)) } else { String::new() };
                 format!("{}({}){source}", self.instance(callee), all(args))
             }
             ExprKind::CallValue { callee, args } => format!("call {}({})", show(callee), all(args)),
