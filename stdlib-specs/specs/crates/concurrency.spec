@@ -1,0 +1,316 @@
+// Thread pools, locks, channels and asynchronous runtimes.
+
+crate rayon, rayon_core, parking_lot, lock_api, once_cell, lazy_static, crossbeam_channel, crossbeam_utils, tokio,
+    futures, futures_core, futures_util, futures_executor, futures_channel, tokio_stream, async_stream, bytes;
+
+// The results of a parallel adapter keep their order, but its effects happen in any.
+let in_parallel = |source, act| {
+    let all = items(source);
+    for element in shuffle(concurrency, all) { act(element) };
+    all
+};
+
+// The grouping varies and the order does not, so an operation need only be associative.
+let regroup = |all, initial, step| {
+    let grouped = if is_inexact(result_type()) { shuffle(concurrency, all) } else { items(all) };
+    fold(grouped, initial, |state, element| step(state, element))
+};
+let completed = |futures| map(shuffle(concurrency, futures), |future| run(future));
+// Which error comes first is a race.
+let collect_racing = |source, like| {
+    let all = items(source);
+    if is_optional(like) { for element in shuffle(concurrency, all) { attempt(element, |stopped| return stopped) } };
+    collect(all, like)
+};
+
+impl rayon::iter::{IntoParallelIterator, IntoParallelRefIterator, IntoParallelRefMutIterator} for _ {
+    #[does(items(self))] fn into_par_iter, par_iter, par_iter_mut(self);
+}
+impl rayon::iter::ParallelBridge for _ {
+    #[does(shuffle(concurrency, self))] fn par_bridge(self);
+}
+impl rayon::iter::ParallelExtend for _ {
+    #[does(extend(self, source))] fn par_extend(&mut self, source);
+}
+impl rayon::iter::{ParallelIterator, IndexedParallelIterator} for _ {
+    #[does(map(in_parallel(self, change), |element| change(element)))] fn map(self, change);
+    #[does(filter(in_parallel(self, test), |element| test(element)))] fn filter(self, test);
+    #[does(flatten(map(in_parallel(self, change), |element| change(element))))]
+    fn filter_map, flat_map, flat_map_iter(self, change);
+    #[does(in_parallel(self, act))] fn for_each, inspect(self, act);
+    #[does(items(self))] fn copied, cloned, rev, with_min_len, with_max_len(self);
+    #[does(chain(self, other))] fn chain(self, other);
+    #[does(enumerate(self))] fn enumerate(self);
+    #[does(zip(self, other))] fn zip(self, other);
+    #[does(counted(positional(self), count))] fn take, skip(self, count);
+    #[does(length(items(self)))] fn count(self);
+    #[does(search(shuffle(concurrency, self), test))] fn any, all(self, test);
+    #[does(find(self, test))] fn find_first, find_last(self, test);
+    #[does(find(shuffle(concurrency, self), test))] fn find_any(self, test);
+    #[does(least(sorted(self)))] fn min, max(self);
+    #[does(least(sorted_by(self, order)))] fn min_by, max_by(self, order);
+    #[does(least(sorted_by_key(self, key)))] fn min_by_key, max_by_key(self, key);
+    #[does(fold(shuffle(concurrency, self), retype(det(), result_type()), |sum, it| commute(add, sum, it)))] fn sum(self);
+    #[does(fold(shuffle(concurrency, self), retype(det(), result_type()), |all, it| commute(multiply, all, it)))]
+    fn product(self);
+    #[does(regroup(self, identity(), step))] fn reduce(self, identity, step);
+    #[does(let all = items(self); maybe(length(all), regroup(all, element(all), step)))] fn reduce_with(self, step);
+    #[does(collect_racing(self, result_type()))] fn collect, unzip(self);
+    #[does(*target = items(self))] fn collect_into_vec(self, target);
+    #[does(
+        for element in shuffle(concurrency, self) { attempt(act(element), |stopped| return stopped) };
+        succeed((), result_type())
+    )]
+    fn try_for_each(self, act);
+    #[source(concurrency)]
+    fn fold, fold_with, try_fold, try_reduce, map_with, map_init, for_each_with, for_each_init, find_map_any,
+        position_any, take_any, skip_any, take_any_while, skip_any_while, while_some(self, first, second);
+}
+impl rayon::slice::ParallelSliceMut for _ {
+    #[does(*self = sorted(unsettle(*self)))] fn par_sort, par_sort_unstable(&mut self);
+    #[does(*self = sorted_by(unsettle(*self), order))] fn par_sort_by, par_sort_unstable_by(&mut self, order);
+    #[does(*self = sorted_by_key(unsettle(*self), key))]
+    fn par_sort_by_key, par_sort_by_cached_key, par_sort_unstable_by_key(&mut self, key);
+}
+mod rayon_core {
+    #[source(env)] fn current_num_threads();
+    #[source(concurrency)] fn current_thread_index();
+    #[does(scope(|| (first(spawn(|| left())), first(spawn(|| right())))))] fn join(left, right);
+    #[does(scope(|| body(det())))] fn scope, in_place_scope(body);
+    #[does(spawn(|| body()); ())] fn spawn(body);
+}
+impl rayon_core::Scope {
+    #[does(spawn(|| body(self)); ())] fn spawn(&self, body);
+}
+impl rayon_core::ThreadPool {
+    #[does(body())] fn install(&self, body);
+    #[does(spawn(|| body()); ())] fn spawn(&self, body);
+}
+
+#[cell] struct lock_api::{Mutex, RwLock}, once_cell::unsync::OnceCell;
+#[guard] struct lock_api::{MutexGuard, RwLockWriteGuard};
+#[pointer] struct lock_api::RwLockReadGuard, once_cell::unsync::Lazy;
+#[cfg(feature = "std")] #[cell] struct once_cell::sync::OnceCell;
+#[cfg(feature = "std")] #[pointer] struct once_cell::sync::Lazy;
+
+impl lock_api::{Mutex, RwLock} {
+    #[does(cell(value))] fn new(value);
+    #[does(open(self))] fn lock, write, get_mut(self);
+    #[does(*open(self))] fn read, into_inner(self);
+    #[does(maybe(contention(self), open(self)))] fn try_lock, try_write(&self);
+    #[does(maybe(contention(self), *open(self)))] fn try_read(&self);
+}
+impl core::ops::{Deref, DerefMut} for lock_api::{MutexGuard, RwLockWriteGuard} {
+    #[does(*self)] fn deref, deref_mut(self);
+}
+impl once_cell::{sync::OnceCell, unsync::OnceCell} {
+    #[does(cell(none()))] fn new();
+    #[does(*open(self))] fn get, into_inner(self);
+    #[does(case(*open(self), || { *open(self) = some(value); ok(()) }, |_| err(value)))] fn set(&self, value);
+    #[does(initialize(self, make))] fn get_or_init(&self, make);
+}
+impl core::default::Default for once_cell::{sync::OnceCell, unsync::OnceCell} {
+    #[does(cell(none()))] fn default();
+}
+impl once_cell::{sync::Lazy, unsync::Lazy} {
+    #[does(make())] fn new(make);
+    #[does(lazy)] fn force(lazy);
+}
+impl lazy_static::lazy::Lazy {
+    #[does(make())] fn get(&self, make);
+}
+
+#[shared_cell] struct crossbeam_channel::{Sender, Receiver};
+
+mod crossbeam_channel {
+    #[does(channel())] fn bounded, unbounded();
+    #[source(time)] fn after, at, tick(delay);
+}
+impl crossbeam_channel::Sender {
+    #[does(send(self, message); either(ok(()), err(failure())))] fn send(&self, message);
+    #[does(send(self, message); under(either(ok(()), err(message)), contention(self)))] fn try_send, send_timeout(&self, message);
+}
+impl crossbeam_channel::Receiver {
+    #[pulls] #[does(receive(self))] fn recv(&self);
+    #[does(received(self))] fn iter(&self);
+    #[does(under(receive(self), contention(self)))] fn try_recv, recv_timeout(&self);
+    #[does(counted(received(self), contention(self)))] fn try_iter(&self);
+    #[does(mix(length(received(self)), contention(self)))] fn len, is_empty(&self);
+}
+impl core::iter::IntoIterator for crossbeam_channel::Receiver {
+    #[does(received(self))] fn into_iter(self);
+}
+// `select!` is made of these.
+mod crossbeam_channel::internal {
+    #[source(concurrency)] #[does(det())] fn select, try_select, select_timeout();
+}
+impl crossbeam_channel::Select {
+    #[source(concurrency)] fn select, try_select, select_timeout, ready(&mut self);
+}
+impl crossbeam_channel::SelectedOperation {
+    #[does(under(receive(receiver), self))] fn recv(self, receiver);
+    #[does(send(sender, message); ok(()))] fn send(self, sender, message);
+}
+
+// A task is a thread, since its steps interleave with those of others.
+#[cfg(feature = "rt")] mod tokio::task {
+    #[does(spawn(|| run(future)))] fn spawn, spawn_local(future);
+    #[does(spawn(|| body()))] fn spawn_blocking(body);
+}
+#[cfg(feature = "rt")] impl tokio::runtime::{Runtime, Handle} {
+    #[does(run(future))] fn block_on(&self, future);
+    #[does(spawn(|| run(future)))] fn spawn(&self, future);
+}
+#[cfg(feature = "rt")] impl core::future::Future for tokio::task::JoinHandle {
+    #[does(variant(0, either(ok(join(self)), err(det()))))] fn poll(self, context);
+}
+#[cfg(feature = "rt")] #[sequence] struct tokio::task::JoinSet;
+#[cfg(feature = "rt")] impl tokio::task::JoinSet {
+    #[does(empty())] fn new();
+    #[does(length(self))] fn len, is_empty(&self);
+    #[does(add(self, spawn(|| run(future))); det())] fn spawn(&mut self, future);
+    #[does(add(self, spawn(|| body())); det())] fn spawn_blocking(&mut self, body);
+    #[does(pick_if_any(map(shuffle(concurrency, *self), |task| either(ok(join(task)), err(det())))))]
+    fn join_next, try_join_next(&mut self);
+    #[does(map(shuffle(concurrency, self), |task| join(task)))] fn join_all(self);
+}
+#[cfg(feature = "macros")] mod tokio::macros::support {
+    // `select!` starts at a random branch.
+    #[source(concurrency)] fn thread_rng_n(count);
+}
+#[cfg(feature = "time")] #[says(time)] struct tokio::time::Instant;
+#[cfg(feature = "time")] impl tokio::time::Instant {
+    #[source(time)] fn now();
+    #[does(source_unless(time, self))] fn elapsed(&self);
+}
+#[cfg(feature = "time")] impl tokio::time::Interval {
+    #[source(time)] fn tick(&mut self);
+}
+#[cfg(feature = "time")] mod tokio::time {
+    #[does(let output = run(future); ready(if source(time) { ok(output) } else { err(det()) }))] fn timeout, timeout_at(limit, future);
+    #[does(ready(()))] fn sleep, sleep_until(duration);
+}
+
+#[cfg(feature = "sync")] #[cell] struct tokio::sync::{Mutex, RwLock};
+#[cfg(feature = "sync")] #[guard] struct tokio::sync::{MutexGuard, RwLockWriteGuard};
+#[cfg(feature = "sync")] #[shared_cell]
+struct tokio::sync::{mpsc::{Sender, Receiver, UnboundedSender, UnboundedReceiver}, oneshot::{Sender, Receiver}, broadcast::{Sender, Receiver}, watch::{Sender, Receiver}};
+#[cfg(feature = "sync")] impl tokio::sync::{Mutex, RwLock} {
+    #[does(cell(value))] fn new(value);
+    #[does(open(self))] fn lock, write, get_mut(self);
+    #[does(*open(self))] fn read, into_inner(self);
+}
+#[cfg(feature = "sync")] impl core::ops::{Deref, DerefMut} for tokio::sync::{MutexGuard, RwLockWriteGuard} {
+    #[does(*self)] fn deref, deref_mut(self);
+}
+#[cfg(feature = "sync")] mod tokio::sync::{mpsc, oneshot, broadcast} {
+    #[does(channel())] fn channel, unbounded_channel();
+}
+#[cfg(feature = "sync")] mod tokio::sync::watch {
+    #[does(let queue = cell(sequence(initial)); (queue, queue))] fn channel(initial);
+}
+#[cfg(feature = "sync")] impl tokio::sync::{mpsc::{Sender, UnboundedSender}, oneshot::Sender, broadcast::Sender, watch::Sender} {
+    #[does(send(self, message); either(ok(det()), err(failure())))] fn send, blocking_send(&self, message);
+    #[does(self)] fn subscribe(&self);
+}
+#[cfg(feature = "sync")] impl tokio::sync::mpsc::{Receiver, UnboundedReceiver} {
+    #[pulls] #[does(pick_if_any(received(self)))] fn recv, blocking_recv(&mut self);
+    #[does(under(receive(self), contention(self)))] fn try_recv(&mut self);
+}
+#[cfg(feature = "sync")] impl tokio::sync::broadcast::Receiver {
+    #[does(receive(self))] fn recv(&mut self);
+}
+#[cfg(feature = "sync")] impl core::future::Future for tokio::sync::oneshot::Receiver {
+    #[does(variant(0, receive(self)))] fn poll(self, context);
+}
+
+#[cfg(feature = "io-std")] #[stream(stdout)] struct tokio::io::Stdout;
+#[cfg(feature = "io-std")] #[stream(stderr)] struct tokio::io::Stderr;
+#[cfg(feature = "io-util")] #[pointer] struct tokio::io::BufWriter;
+#[cfg(feature = "io-util")] impl tokio::io::BufWriter {
+    #[does(inner)] fn new(inner);
+}
+#[cfg(feature = "io-util")] impl tokio::io::AsyncWriteExt for _ {
+    #[does(write(self, bytes); ready(io(det())))]
+    fn write, write_all, write_buf, write_all_buf, write_u8, write_u16, write_u32, write_u64(&mut self, bytes);
+    #[does(ready(io(())))] fn flush, shutdown(&mut self);
+}
+#[cfg(feature = "fs")] #[stream(file)] struct tokio::fs::File;
+#[cfg(feature = "fs")] mod tokio::fs {
+    #[does(read_file(path))] fn read, read_to_string, metadata(path);
+    #[does(change_file(path, contents))] fn write(path, contents);
+    #[does(change_file(to, opened(from)))] fn copy, rename(from, to);
+    #[does(change_file(path, ()))] fn create_dir, create_dir_all, remove_file, remove_dir_all(path);
+    #[does(list_folder(path))] fn read_dir(path);
+    #[source(env)] fn canonicalize(path);
+}
+#[cfg(feature = "fs")] impl tokio::fs::File {
+    #[does(create_file(path))] fn create(path);
+}
+#[cfg(feature = "fs")] impl tokio::fs::ReadDir {
+    #[does(io(pick_if_any(flatten(retype(*self, det())))))] fn next_entry(&mut self);
+}
+#[cfg(feature = "net")] #[stream(socket)] struct tokio::net::{TcpStream, tcp::{OwnedWriteHalf, WriteHalf}};
+#[cfg(feature = "net")] impl tokio::net::{TcpStream, TcpListener, UdpSocket} {
+    #[does(sink(socket, address); io(det()))] fn bind(address);
+    #[does(sink(socket, address); let peer = source(network); io_on(peer, peer))] fn connect(address);
+    #[does(sink(socket, bytes, address); io(det()))] fn send, send_to(&self, bytes, address);
+    #[source(network)] fn accept, recv, recv_from, local_addr, peer_addr(&self, buffer);
+}
+#[cfg(feature = "process")] impl tokio::process::Command {
+    #[does(run_child(self))] fn output, status, spawn(&mut self);
+}
+
+mod futures_executor {
+    #[does(run(future))] fn block_on(future);
+}
+#[cfg(feature = "alloc")] #[sequence] struct futures_util::stream::FuturesOrdered;
+#[cfg(feature = "alloc")] impl futures_util::stream::FuturesOrdered {
+    #[does(empty())] fn new();
+    #[does(add(self, future))] fn push_back(&mut self, future);
+}
+// What comes out of these is in the order of completion.
+#[cfg(feature = "alloc")] impl futures_util::stream::FuturesUnordered {
+    #[does(cell(empty()))] fn new();
+    #[does(add(retype(open(self), pointer_to(sequence(future))), future))] fn push(&self, future);
+}
+#[cfg(feature = "alloc")] #[cell] struct futures_util::stream::FuturesUnordered;
+#[cfg(feature = "alloc")] impl core::iter::FromIterator for futures_util::stream::FuturesUnordered {
+    #[does(cell(items(source)))] fn from_iter(source);
+}
+#[cfg(feature = "alloc")] impl futures_util::StreamExt for futures_util::stream::FuturesUnordered {
+    #[does(ready(pick_if_any(completed(retype(*open(self), det())))))] fn next(&mut self);
+    #[does(ready(collect(completed(retype(*open(self), det())), type_arg(1, result_type()))))] fn collect(self);
+}
+#[cfg(feature = "alloc")] impl futures_util::StreamExt for futures_util::stream::FuturesOrdered {
+    #[does(ready(pick_if_any(map(*self, |future| run(future)))))] fn next(&mut self);
+    #[does(ready(collect(map(self, |future| run(future)), type_arg(1, result_type()))))] fn collect(self);
+}
+mod futures_util::stream {
+    #[does(items(source))] fn iter(source);
+    #[source(concurrency)] fn select, select_all(left, right);
+}
+mod futures_util::future {
+    #[does(ready(map(futures, |future| run(future))))] fn join_all(futures);
+    #[does(ready((run(left), run(right))))] fn join(left, right);
+    #[does(
+        let all = map(futures, |future| run(future));
+        for outcome in shuffle(concurrency, all) { case(outcome, |_| (), |error| return ready(err(error))) };
+        ready(ok(map(all, |outcome| payload(0, outcome))))
+    )]
+    fn try_join_all(futures);
+    #[source(concurrency)] fn select, select_all, select_ok(left, right);
+}
+impl futures_util::StreamExt for _ {
+    #[does(map(self, |element| change(element)))] fn map(self, change);
+    #[does(map(self, |future| run(future)))] fn buffered(self, limit);
+    #[does(completed(self))] fn buffer_unordered(self, limit);
+    #[does(ready(pick_if_any(items(self))))] fn next(&mut self);
+    #[does(ready(collect(self, type_arg(1, result_type()))))] fn collect(self);
+    #[does(for element in self { run(act(element)) }; ready(()))] fn for_each(self, act);
+    #[does(for element in shuffle(concurrency, self) { run(act(element)) }; ready(()))] fn for_each_concurrent(self, limit, act);
+}
+#[cfg(feature = "async-await-macro")] mod futures_util::__private::async_await {
+    // `select!` tries its branches in a pseudo-random order.
+    #[source(concurrency)] fn shuffle(branches);
+}

@@ -1,0 +1,35 @@
+// The clock, the environment and the machine.
+
+input "SOURCE_DATE_EPOCH", "NO_COLOR", "TERM";
+// What Cargo sets for build scripts, macros and tests.
+input "CARGO*", "OUT_DIR", "TARGET", "HOST", "PROFILE", "OPT_LEVEL", "DEBUG", "NUM_JOBS", "DEP_*", "RUSTC", "RUSTDOC",
+    "RUSTC_WRAPPER", "RUSTC_WORKSPACE_WRAPPER", "RUSTC_LINKER";
+
+impl std::time::{Instant, SystemTime} {
+    #[source(time)] fn now();
+    #[does(source_unless(time, self))] fn elapsed(&self);
+}
+
+mod std::env {
+    #[does(variable(name))] fn var, var_os(name);
+    #[source(env)] fn vars, vars_os, current_dir, current_exe, home_dir();
+    #[does(temporary(source(env)))] fn temp_dir();
+    #[does(det())] fn args, args_os();
+    #[does(sink(command, name, opened(value)))] fn set_var, remove_var(name, value);
+}
+mod std::path {
+    #[source(env)] fn absolute(path);
+}
+mod std::process {
+    #[source(process_id)] fn id();
+}
+mod std::os::unix::process {
+    #[source(process_id)] fn parent_id();
+}
+mod std::thread {
+    #[source(env)] fn available_parallelism();
+}
+impl std::backtrace::Backtrace {
+    #[source(env)] fn capture();
+    #[source(address)] fn force_capture();
+}

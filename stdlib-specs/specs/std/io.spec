@@ -1,0 +1,127 @@
+// Streams, files, sockets and child processes. The contents and existence of files are inputs.
+
+mod std::io {
+    #[does(sink(stdout, text))] fn _print(text);
+    #[does(sink(stderr, text))] fn _eprint(text);
+    #[does(write(writer, mix(reader)); io(mix(reader)))] fn copy(reader, writer);
+    #[does(det())] fn stdin();
+}
+impl std::io::Write for _ {
+    #[does(write(self, bytes); io(()))] fn write_all, write_fmt(&mut self, bytes);
+    #[does(write(self, bytes); io(length(bytes)))] fn write, write_vectored(&mut self, bytes);
+    #[does(io(()))] fn flush(&mut self);
+    #[does(self)] fn by_ref(&mut self);
+}
+impl std::io::Write for std::io::Sink {
+    #[does(io(()))] fn write_all, write_fmt, write(&mut self, bytes);
+}
+impl std::io::{BufWriter, LineWriter, Cursor} {
+    #[does(inner)] fn new, get_ref, get_mut(inner);
+    #[does(inner)] fn with_capacity(capacity, inner);
+    #[does(io(self))] fn into_inner(self);
+}
+impl std::io::Cursor {
+    #[does(self)] fn into_inner(self);
+}
+impl std::io::Error {
+    #[does(mix(kind, display(error)))] fn new, other(kind, error);
+}
+
+let change_file = |path, detail| { let name = opened(path); sink_at(file, name, detail); io_on(name, ()) };
+let create_file = |path| { let name = opened(path); sink_at(file, name); io_on(name, image(name)) };
+let read_file = |path| { let name = opened(path); io_on(name, mix(name, det())) };
+let list_folder = |path| {
+    let entries = map(shuffle(fs_order, unique(counted(sequence(det()), opened(path)))), |entry| io(image(entry, path)));
+    io_on(opened(path), entries)
+};
+
+mod std::fs {
+    #[does(read_file(path))] fn read, read_to_string, read_link, metadata, symlink_metadata, exists(path);
+    #[does(list_folder(path))] fn read_dir(path);
+    #[source(env)] fn canonicalize(path);
+    #[does(change_file(path, contents))] fn write, set_permissions(path, contents);
+    #[does(change_file(to, opened(from)))] fn copy, rename, hard_link, soft_link(from, to);
+    #[does(change_file(path, ()))] fn create_dir, remove_file, remove_dir, remove_dir_all(path);
+    // Making a folder that may exist already commutes with everything.
+    #[does(sink_once(file, opened(path)); io_on(opened(path), ()))] fn create_dir_all(path);
+}
+mod std::os::unix::fs {
+    #[does(change_file(link, opened(original)))] fn symlink(original, link);
+    #[does(change_file(path, mix(user, group)))] fn chown, lchown(path, user, group);
+}
+impl std::path::Path {
+    #[does(mix(opened(self), det()))] fn exists, is_file, is_dir, is_symlink(&self);
+    #[does(read_file(self))] fn try_exists, metadata, symlink_metadata, read_link(&self);
+    #[does(list_folder(self))] fn read_dir(&self);
+    #[source(env)] fn canonicalize(&self);
+}
+impl std::fs::DirEntry {
+    #[does(image(self))] fn path(&self);
+    #[does(image(opened(self)))] fn file_name(&self);
+    #[does(read_file(self))] fn metadata, file_type(&self);
+}
+impl std::fs::File {
+    #[does(read_file(path))] fn open(path);
+    #[does(create_file(path))] fn create, create_new(path);
+    #[does(sink_at(file, self, detail); io(()))] fn set_len, set_permissions, set_times, set_modified(&self, detail);
+    #[source(concurrency)] fn try_lock, try_lock_shared(&self);
+}
+impl std::fs::OpenOptions {
+    #[does(create_file(path))] fn open(&self, path);
+}
+impl std::os::unix::fs::FileExt for _ {
+    #[does(sink_at(file, self, bytes, offset); io(det()))] fn write_at, write_all_at(&self, bytes, offset);
+}
+impl std::fs::Metadata {
+    #[source(fs_metadata)] fn modified, accessed, created, permissions(&self);
+}
+#[source(fs_metadata)] struct std::fs::Metadata;
+impl std::os::unix::fs::{MetadataExt, DirEntryExt} for _ {
+    #[source(fs_metadata)]
+    fn atime, atime_nsec, mtime, mtime_nsec, ctime, ctime_nsec, ino, dev, rdev, nlink, uid, gid, blocks, blksize, mode(&self);
+}
+impl std::os::fd::{AsRawFd, IntoRawFd} for _ {
+    #[source(process_id)] fn as_raw_fd, into_raw_fd(self);
+}
+
+impl std::net::{TcpStream, TcpListener, UdpSocket}, std::os::unix::net::{UnixStream, UnixListener, UnixDatagram} {
+    #[does(sink(socket, opened(address)); io(det()))] fn connect, connect_timeout, bind(address);
+    #[does(sink(socket, bytes, address); io(det()))] fn send, send_to(&self, bytes, address);
+    #[does(let data = source(network); disturb(buffer, data); io_on(data, data))]
+    fn recv, recv_from, peek, peek_from(&self, buffer);
+    #[source(network)] fn accept, incoming, local_addr, peer_addr(&self);
+}
+impl std::net::TcpStream, std::os::unix::net::UnixStream {
+    // What a connection delivers is the network's.
+    #[does(sink(socket, opened(address)); let peer = source(network); io_on(peer, peer))] fn connect, connect_timeout(address);
+}
+impl std::net::ToSocketAddrs for _ {
+    #[source(network)] fn to_socket_addrs(&self);
+}
+
+let configure = |command, setting| commute(or, retype(command, det()), setting);
+let run_child = |command| { sink(command, command); io(source(child_process)) };
+
+impl std::process::Command {
+    #[does(hold(opened(program)))] fn new(program);
+    #[does(disturb(self, opened(value)); self)] fn arg, current_dir(&mut self, value);
+    #[does(disturb(self, opened(items(values))); self)] fn args(&mut self, values);
+    // Variables are kept by name, so the order in which they are set is lost.
+    #[does(update(self, |command| configure(command, mix(name, opened(value)))); self)] fn env, env_remove(&mut self, name, value);
+    #[does(for pair in pairs { update(self, |command| configure(command, opened(pair))) }; self)]
+    fn envs(&mut self, pairs);
+    #[does(self)] fn stdin, stdout, stderr, env_clear(&mut self);
+    #[does(run_child(self))] fn output, status(&mut self);
+    #[does(sink(command, self); io(source(child_process)))] fn spawn(&mut self);
+}
+impl std::os::unix::process::CommandExt for _ {
+    #[does(sink(command, self); failure())] fn exec(&mut self);
+}
+impl std::process::Child {
+    #[does(source(process_id))] fn id(&self);
+    #[does(sink(command, ()); io(()))] fn kill(&mut self);
+    #[does(io(source_unless(child_process, self)))] fn wait, try_wait, wait_with_output(self);
+}
+mod std::process {
+    #[does(sink(exit_status, code))] fn exit, abort(code);
+}
