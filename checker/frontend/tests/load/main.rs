@@ -82,7 +82,7 @@ fn describe(workspace: &Workspace, root: &Path) -> String {
     let files = workspace.sources().iter().map(|file| {
         format!("file {} of {}", file.path.file_name().unwrap().display(), file.package.as_deref().unwrap())
     });
-    (lines.into_iter().chain(files).map(|line| line + "\n").collect::<String>())
+    (lines.into_iter().chain(files).map(|line| line.replace('\r', "\\r") + "\n").collect::<String>())
         .replace(&format!("{}/", root.display()), "")
 }
 
