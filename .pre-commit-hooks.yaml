@@ -4,7 +4,7 @@
   entry: cargo-det-check
   language: rust
   args: [--workspace]
-  files: (\.rs|(^|/)(Cargo\.toml|Cargo\.lock|det-check-baseline\.toml))$
+  files: (\.rs|\.spec|(^|/)(Cargo\.toml|Cargo\.lock|det-check-baseline\.toml))$
   pass_filenames: false
 
 - id: det-check-system
@@ -13,5 +13,5 @@
   entry: cargo det-check
   language: system
   args: [--workspace]
-  files: (\.rs|(^|/)(Cargo\.toml|Cargo\.lock|det-check-baseline\.toml))$
+  files: (\.rs|\.spec|(^|/)(Cargo\.toml|Cargo\.lock|det-check-baseline\.toml))$
   pass_filenames: false

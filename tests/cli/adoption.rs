@@ -69,24 +69,24 @@ mod tests {
 #[test]
 fn a_deterministic_core_inside_a_server() {
     let workspace = Workspace::with_main(
-        r#"use std::time::{Instant, SystemTime};
+        r#"use std::time::{Instant, SystemTime, UNIX_EPOCH as DEADLINE};
 
-fn apply(total: &mut u64, amount: u64) -> SystemTime {
+fn apply(total: &mut u64, amount: u64) -> bool {
     *total += amount;
-    SystemTime::now()
+    SystemTime::now() > DEADLINE
 }
 
 fn main() {
     let mut total = 0;
-    let applied = apply(&mut total, u64::from(std::process::id()));
-    println!("{total} {applied:?} {:?}", Instant::now());
+    let is_late = apply(&mut total, u64::from(std::process::id()));
+    println!("{total} {is_late} {:?}", Instant::now());
 }
 "#,
     );
     let run = workspace.run("--entry app::apply --format short").exits_with(1);
     assert_eq!(run.findings(), ["src/main.rs:5 error[time]"]);
 
-    workspace.edit("src/main.rs", "    SystemTime::now()", "    SystemTime::now() // det-check: input it is replayed");
+    workspace.edit("src/main.rs", "> DEADLINE", "> DEADLINE // det-check: input it is replayed");
     workspace.edit("Cargo.toml", "[workspace]", "[workspace.metadata.det-check]\nentry-points = [\"app::apply\"]");
     let run = workspace.run("").exits_with(0);
     assert!(run.stdout.starts_with("det-check: no findings\n  1 expression marked as input\n"), "{}", run.stdout);

@@ -55,7 +55,7 @@ fn a_private_library_is_no_boundary_unless_it_says_so() {
 #[test]
 fn one_package_can_have_entry_points_while_the_other_is_checked_whole() {
     let workspace = two_members("", "[package.metadata.det-check]\nentry-points = [\"one::core\"]", "");
-    let core = "fn core() -> std::time::Instant {\n    std::time::Instant::now()\n}\n";
+    let core = "fn core() -> u64 {\n    std::time::Instant::now().elapsed().as_secs()\n}\n";
     workspace.write("one/src/main.rs", format!("{core}{SOURCES}")).write("two/src/main.rs", HASH_ORDER);
     assert_eq!(
         workspace.run("--format short").findings(),
@@ -89,7 +89,7 @@ fn main() {
 #[test]
 fn a_mistake_gets_its_place_and_the_nearest_name() {
     let workspace = Workspace::with_main("fn main() {}");
-    workspace.write("broken.rs", "\nfn (");
+    workspace.write("broken.spec", "\nfn (");
     for (line, parts) in [
         ("input_env = []", ["Cargo.toml:6:1: unknown key `input_env`", "did you mean `input-env`?"]),
         ("rules = { hash-ordre = \"warn\" }", ["Cargo.toml:6:11: unknown rule", "did you mean `hash-order`?"]),
@@ -98,15 +98,15 @@ fn a_mistake_gets_its_place_and_the_nearest_name() {
         ("strict = 1", ["Cargo.toml:6:10: `strict` cannot take this integer", "`true` or `false`"]),
         ("exclude = \"src\"", ["Cargo.toml:6:11: ", "a list of strings"]),
         ("exclude = [\"src/[\"]", ["Cargo.toml:6:12: ", "glob"]),
-        ("specs = [\"absent.rs\"]", ["Cargo.toml:6:10: cannot read the spec file", "absent.rs"]),
+        ("specs = [\"absent.spec\"]", ["Cargo.toml:6:10: cannot read the spec file", "absent.spec"]),
         ("[package.metadata.det_check]", ["Cargo.toml:6:19: unknown table", "[package.metadata.det-check]"]),
     ] {
         workspace.write("Cargo.toml", manifest("app", &format!("[workspace.metadata.det-check]\n{line}")));
         workspace.run("").is_refused(&parts);
     }
 
-    workspace.write("Cargo.toml", manifest("app", "[workspace.metadata.det-check]\nspecs = [\"broken.rs\"]"));
-    assert!(workspace.run("").exits_with(2).stderr.contains("broken.rs:2:"));
+    workspace.write("Cargo.toml", manifest("app", "[workspace.metadata.det-check]\nspecs = [\"broken.spec\"]"));
+    assert!(workspace.run("").exits_with(2).stderr.contains("broken.spec:2:"));
     assert!(workspace.run("-D tyme").exits_with(2).stderr.contains("did you mean `time`?"));
     assert!(workspace.run("--no-sink logs").exits_with(2).stderr.contains("did you mean `log`?"));
 }

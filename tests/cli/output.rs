@@ -18,7 +18,28 @@ fn the_example_has_one_bug_at_any_number_of_jobs() {
         Run::of(command.arg("--target-dir").arg(target.path("target")))
     };
     let first = run(&["--exit-zero", "--jobs", "1"]).exits_with(0);
-    expect![[""]].assert_eq(&first.stdout);
+    expect![[r#"
+        error[hash-order]: the order of `self.visits` reaches stdout through ties in a comparison
+           ┌─ tally/src/lib.rs:23:32
+           │
+        23 │         let mut rows: Vec<_> = self.visits.iter().collect();
+           │                                ^^^^^^^^^^^^^^^^^^ visited in a different order on each run
+        24 │         rows.sort_by_key(|&(_, count)| Reverse(count));
+           │                          ---------------------------- entries with equal `count` keep their hash order
+           │
+           ┌─ top-pages/src/main.rs:25:26
+           │
+        25 │     for (page, count) in tally.ranking() {
+           │                          --------------- comes out of this call
+        26 │         println!("{count:>4} {page}");
+           │         ----------------------------- printed here
+           │
+           = help: break ties by also comparing something unique, such as the map's key
+
+        det-check: 1 error (1 hash-order)
+          4 functions checked, 0 not analysed
+    "#]]
+    .assert_eq(&first.stdout);
     assert_eq!(first.stderr, "");
     assert_eq!(run(&["--jobs", "8"]).exits_with(1).stdout, first.stdout);
 }
