@@ -11,6 +11,7 @@ use det_check_ir::{Rule, Sink};
 use det_check_report::{Format, Level};
 
 use crate::config::names::{self, Named};
+use crate::rerun::RerunArguments;
 use selection::SelectionArguments;
 
 const EXAMPLES: &str = "\
@@ -22,6 +23,7 @@ Examples:
   cargo det-check baseline                      Accept today's findings, and fail on new ones
   cargo det-check --format sarif -o out.sarif   Also write a file for code scanning
   cargo det-check explain hash-order            Describe a rule
+  cargo det-check rerun --bin app               Run a program 20 times, and show how it varies
 
 To accept one finding, write above its origin or its sink:
   // det-check: allow(RULE) REASON
@@ -47,6 +49,8 @@ pub(crate) enum Command {
     Baseline(BaselineArguments),
     /// Print the inferred qualifiers of functions, as attributes
     Infer(InferArguments),
+    /// Run a command, a target or the tests many times, and show how the tries differ
+    Rerun(RerunArguments),
     /// Describe a rule, or list them all
     Explain {
         #[arg(value_parser = NameParser::<Rule>::new())]
@@ -115,7 +119,7 @@ pub(crate) struct CommonArguments {
     pub(crate) selection: SelectionArguments,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "What to report")]
 pub(crate) struct RuleArguments {
     /// Make every rule an error, except `platform` and those given a level of their own

@@ -6,6 +6,7 @@ mod commands;
 mod config;
 mod coverage;
 mod failure;
+mod rerun;
 mod terminal;
 
 use std::process::ExitCode;
@@ -30,6 +31,7 @@ fn main() -> ExitCode {
 fn run(command: Command) -> Result<ExitCode, Failure> {
     match command {
         Command::Check(arguments) => return commands::check(&arguments),
+        Command::Rerun(arguments) => return rerun::run(&arguments),
         Command::Baseline(arguments) => commands::baseline(&arguments)?,
         Command::Infer(arguments) => commands::infer(&arguments)?,
         Command::Explain { rule } => commands::explain(rule)?,

@@ -36,7 +36,7 @@ pub(crate) fn has_color(choice: ColorChoice, stream: &impl IsTerminal) -> bool {
     }
 }
 
-fn is_capable(stream: &impl IsTerminal) -> bool {
+pub(crate) fn is_capable(stream: &impl IsTerminal) -> bool {
     stream.is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
 }
 
