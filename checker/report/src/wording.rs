@@ -96,10 +96,14 @@ impl Origin<'_> {
     /// What varies, as the subject of a sentence.
     fn what(&self) -> String {
         let name = &self.source.name;
+        // The user wrote a placeholder, and has never seen the call that it expands to.
+        let is_placeholder = name.starts_with("Argument::");
         match (self.source.rule, self.source.order_only) {
+            (Rule::Address, _) if is_placeholder => "a memory address formatted with `{:p}`".to_owned(),
             (Rule::FsOrder, _) => format!("the order of the entries from `{name}`"),
             (Rule::HashOrder, _) | (_, true) => match self.subject() {
                 Some(subject) => format!("the order of `{subject}`"),
+                None if is_placeholder => "the order of this formatted value".to_owned(),
                 None if name.contains("::") => format!("the order of `{name}`"),
                 None => format!("the order of this `{name}`"),
             },

@@ -316,6 +316,14 @@ fn each_source_has_its_own_words() {
 }
 
 #[test]
+fn a_placeholder_is_named_as_it_was_written() {
+    let mut scene = Scene::new(r#"println!("{:p}", &node)"#);
+    let flows = vec![scene.flow(Sink::Stdout, "println", &[])];
+    scene.leak(source(Rule::Address, "Argument::new_pointer"), "&node", flows);
+    assert!(scene.render(Format::Short).contains("a memory address formatted with `{:p}` reaches stdout"));
+}
+
+#[test]
 fn signatures_are_attributes_in_source_order() {
     let scene = Scene::new("fn first(ids: &[u32], n: usize) {}\nfn second() {}");
     let signature = |name: &str, result: &str, params| Signature {
