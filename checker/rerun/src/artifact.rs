@@ -60,6 +60,7 @@ impl Artifacts {
         if let Some(newest) = snapshot.0.values().flat_map(|found| found.stamps).flatten().map(|it| it.changed).max() {
             // A kernel's clock for files ticks every few milliseconds, and FAT's every two seconds.
             let tick = if newest.subsec_nanos() == 0 { Duration::from_secs(2) } else { Duration::from_millis(25) };
+            // det-check: allow(time) it only decides how long to wait
             let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
             signals::sleep((newest + tick).saturating_sub(now).min(tick))?;
         }
@@ -140,7 +141,7 @@ impl Pattern {
             let mut prefixes = path.strip_prefix(&root).unwrap_or(path).ancestors().filter(|it| *it != Path::new(""));
             self.matcher.as_ref().is_none_or(|matcher| prefixes.any(|prefix| matcher.is_match(prefix)))
         };
-        let walk = WalkDir::new(&root).follow_root_links(root.is_dir()).into_iter();
+        let walk = WalkDir::new(&root).follow_root_links(root.is_dir()).sort_by_file_name().into_iter();
         let mut files = Vec::new();
         for entry in walk.filter_entry(|entry| Some(entry.depth()) != self.depth || matches(entry.path())) {
             signals::check()?;
@@ -165,6 +166,7 @@ impl Pattern {
 }
 
 impl Stamp {
+    // det-check: allow(fs-metadata) a stamp is only compared with an earlier one of the same file
     fn new(metadata: Metadata) -> Stamp {
         let changed = Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32);
         Stamp { inode: metadata.ino(), len: metadata.len(), changed }

@@ -145,6 +145,7 @@ impl Build {
         variables
     }
 
+    // det-check: allow(env) the program inherits the library path, as it would from Cargo
     fn library_path(&self, program: &Path) -> Option<OsString> {
         let profile = program.ancestors().skip(1).find(|it| !it.ends_with("deps") && !it.ends_with("examples"))?;
         let mut folders: Vec<PathBuf> = (self.scripts.iter().flat_map(|script| &script.linked_paths))
@@ -159,6 +160,7 @@ impl Build {
     }
 }
 
+// det-check: allow(env) Cargo and the programs that it builds are found as the user set them up
 fn cargo_program() -> OsString {
     env::var_os("CARGO").unwrap_or_else(|| "cargo".into())
 }

@@ -55,9 +55,11 @@ pub(crate) fn run(mut command: Command, streams: Streams<'_, '_, '_>, timeout: D
     }
 
     let buffer = &mut [0; CHUNK];
+    // det-check: allow(time) whether a try ends in time is part of what is observed
     let start = Instant::now();
     let mut quiet_since = start;
     let mut exited = false;
+    // det-check: allow(time) whether a try ends in time is part of what is observed
     let timed_out = loop {
         signals::check()?;
         // With its output closed, a process is nearly always about to exit, so look again soon.
@@ -89,6 +91,7 @@ pub(crate) fn run(mut command: Command, streams: Streams<'_, '_, '_>, timeout: D
 
 pub(crate) fn set_nonblocking(pipe: &impl AsRawFd) -> io::Result<()> {
     // SAFETY: the descriptor is open, and this only sets a flag on it.
+    // det-check: allow(process-id) the number only names the pipe to the kernel
     match unsafe { libc::fcntl(pipe.as_raw_fd(), libc::F_SETFL, libc::O_NONBLOCK) } {
         -1 => Err(io::Error::last_os_error()),
         _ => Ok(()),
@@ -147,6 +150,7 @@ fn exchange(
     buffer: &mut [u8; CHUNK],
     wait: Duration,
 ) -> Result<bool> {
+    // det-check: allow(process-id) the number only names the pipe to the kernel
     let readable = |output: &Output<'_>| libc::pollfd { fd: output.pipe.as_raw_fd(), events: libc::POLLIN, revents: 0 };
     let mut awaited: Vec<libc::pollfd> = outputs.iter().map(readable).collect();
     awaited.extend(stdin.as_mut().and_then(|playback| playback.awaited()));
@@ -184,6 +188,7 @@ impl Group {
         unsafe {
             let mut info: libc::siginfo_t = std::mem::zeroed();
             let flags = libc::WEXITED | libc::WNOHANG | libc::WNOWAIT;
+            // det-check: allow(process-id) the number only names the child to the kernel
             match libc::waitid(libc::P_PID, self.leader.id() as libc::id_t, &mut info, flags) {
                 -1 => Err(io::Error::last_os_error()),
                 _ => Ok(info.si_signo != 0),

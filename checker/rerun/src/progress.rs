@@ -14,6 +14,7 @@ impl Progress {
         Progress { enabled, last_shown: None }
     }
 
+    // det-check: allow(time) it only limits how often a line is drawn that is erased again
     pub(crate) fn show(&mut self, status: Arguments<'_>) {
         if self.enabled && self.last_shown.is_none_or(|shown| shown.elapsed() > Duration::from_millis(50)) {
             self.last_shown = Some(Instant::now());

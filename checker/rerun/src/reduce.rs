@@ -40,6 +40,7 @@ struct Sampler<'a> {
 }
 
 impl<'a> Reducer<'a> {
+    // det-check: allow(env) the paths that the user gives are relative to the current folder
     pub(crate) fn new(options: &'a Reduce, plan: &Plan) -> Result<Reducer<'a>> {
         let action = format!("read `{}` for `--reduce`", options.input.display());
         let resolved = fs::canonicalize(&options.input).could_not(&action)?;
@@ -108,6 +109,7 @@ impl<'a> Reducer<'a> {
     }
 
     /// Puts the stand-in's path for `{}`, for the input's own path, and for that path in `--flag=PATH`.
+    // det-check: allow(env) the paths that the user gives are relative to the current folder
     fn substitute(&self, argument: &OsStr) -> OsString {
         let (mut rest, stand_in) = (argument.as_bytes(), self.stand_in.as_os_str().as_bytes());
         let value_start = rest.iter().position(|&byte| byte == b'=').map_or(0, |equals| equals + 1);

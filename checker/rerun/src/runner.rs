@@ -70,6 +70,7 @@ impl Invocation {
         self.command_in(self.folder.as_deref())
     }
 
+    // det-check: allow(env) the path that the user gives is relative to the current folder
     fn command_in(&self, folder: Option<&Path>) -> Command {
         let mut program = PathBuf::from(&self.program);
         // The user wrote a relative path for the folder that they are in.

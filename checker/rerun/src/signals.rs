@@ -42,6 +42,7 @@ pub(crate) fn check() -> Result<()> {
     }
 }
 
+// det-check: allow(time) it only decides how long to wait
 pub(crate) fn sleep(duration: Duration) -> Result<()> {
     let start = Instant::now();
     while let Some(left) = duration.checked_sub(start.elapsed()).filter(|left| !left.is_zero()) {

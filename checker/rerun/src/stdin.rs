@@ -67,6 +67,7 @@ impl Playback<'_, '_> {
 
     /// What has to be ready before `advance` is called, or `None` when the input is complete.
     pub(crate) fn awaited(&mut self) -> Option<libc::pollfd> {
+        // det-check: allow(process-id) the numbers only name the pipes to the kernel
         let (fd, events) = if self.position < self.recording.len {
             (self.writer.as_ref()?.as_raw_fd(), libc::POLLOUT)
         } else if let Some(source) = self.recording.source {

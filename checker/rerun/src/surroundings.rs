@@ -26,6 +26,7 @@ pub(crate) struct Surroundings {
     folder: Option<TempDir>,
 }
 
+// det-check: allow(random, env) a temporary folder needs a new name in the place that the user chose
 pub(crate) fn temporary_folder() -> Result<TempDir> {
     let parent = std::env::temp_dir();
     let folder =
