@@ -24,7 +24,7 @@ pub(crate) struct Behaviour {
     pub(crate) forgets: bool,
 }
 
-const TYPE_ATTRIBUTES: [&str; 20] = [
+const TYPE_ATTRIBUTES: [&str; 22] = [
     "sequence",
     "heap",
     "text",
@@ -44,7 +44,7 @@ const TYPE_ATTRIBUTES: [&str; 20] = [
     "always",
     "says",
     "inexact",
-    "integer",
+ "forgets", "yields",    "integer",
 ];
 
 impl Attribute {
@@ -114,6 +114,8 @@ pub(crate) fn type_properties(attributes: &[Attribute]) -> Result<TypeProperties
                     "source" => properties.source = Some(rule(&attribute.argument("a rule")?)?),
                     "always" => properties.always = Some(rule(&attribute.argument("a rule")?)?),
                     "says" => properties.says = Some(rule(&attribute.argument("a rule")?)?),
+                    "yields" => properties.yields = Some(rule(&attribute.argument("a rule")?)?),
+                    "forgets" => properties.forgets = true,
                     "inexact" => properties.inexact = true,
                     "integer" => properties.integer = true,
                     _ => return Err(unknown("attribute of a type", &attribute.name, TYPE_ATTRIBUTES)),

@@ -42,7 +42,7 @@ impl Loader {
     }
 
     fn item(&mut self, input: ParseStream<'_>) -> Result<()> {
-        const ITEMS: [&str; 8] = ["struct", "trait", "mod", "impl", "crate", "input", "role", "let"];
+        const ITEMS: [&str; 9] = ["struct", "trait", "mod", "impl", "crate", "input", "build_input", "role", "let"];
         let (attributes, conditions) = Attribute::parse_all(input)?;
         let word = Ident::parse_any(input)
             .map_err(|error| Error::new(error.span(), format!("expected one of `{}`", ITEMS.join("`, `"))))?;
@@ -65,7 +65,8 @@ impl Loader {
             "mod" => return self.functions(&SpecOwner::Modules(paths(input)?), &provenance.conditions, input),
             "impl" => return self.functions(&impl_owner(input)?, &provenance.conditions, input),
             "crate" => self.specs.crates.extend(paths(input)?),
-            "input" => self.specs.input_env.extend(separated(input, |input| Ok(input.parse::<LitStr>()?.value()))?),
+            "input" => self.specs.input_env.extend(texts(input)?),
+            "build_input" => self.specs.build_env.extend(texts(input)?),
             "role" => {
                 let role = keyword("role", &input.parse()?, Role::ALL.iter().map(|(role, name, _)| (*role, *name)))?;
                 input.parse::<Token![=]>()?;
@@ -165,6 +166,10 @@ fn path_tree(input: ParseStream<'_>) -> Result<Vec<String>> {
         path_tree(input)?
     };
     Ok(rest.into_iter().map(|rest| format!("{first}::{rest}")).collect())
+}
+
+fn texts(input: ParseStream<'_>) -> Result<Vec<String>> {
+    separated(input, |input| Ok(input.parse::<LitStr>()?.value()))
 }
 
 fn separated<T>(input: ParseStream<'_>, one: impl Fn(ParseStream<'_>) -> Result<T>) -> Result<Vec<T>> {

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use crate::Settings;
 use crate::contract::Contracts;
-use crate::domain::Slot;
+use crate::domain::{Fact, Slot};
 use crate::entry::Stored;
 use crate::interpret::Memo;
 use crate::library::Library;
@@ -110,8 +110,10 @@ impl<'a> Engine<'a> {
 
     /// Whether the text names an environment variable that is an input. In a format template, a
     /// placeholder is matched by `*` alone.
-    pub(crate) fn is_input_name(&self, text: &str) -> bool {
-        text.len() < 80 && self.specs.input_env.iter().chain(&self.settings.input_env).any(|it| glob_matches(it, text))
+    pub(crate) fn input_name(&self, text: &str) -> Option<Fact> {
+        let lists = |patterns: &[String]| text.len() < 80 && patterns.iter().any(|it| glob_matches(it, text));
+        let is_input = lists(&self.specs.input_env) || lists(&self.settings.input_env);
+        (is_input || lists(&self.specs.build_env)).then_some(Fact::InputName { for_builds: !is_input })
     }
 
     pub(crate) fn is_input_code(&self, span: Span) -> bool {

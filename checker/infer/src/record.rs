@@ -41,7 +41,7 @@ pub(crate) enum Standing {
     Relayed(OriginId),
     /// The declared qualifier of a parameter, which moves to where it is read.
     Declared,
-    /// A `poly_det` parameter at one instantiation, which only contracts look at.
+    /// Only contracts look at it, as at a `poly_det` parameter under one instantiation.
     Supposed,
 }
 

@@ -41,6 +41,8 @@ pub(crate) enum Content {
     Stream(Sink),
     /// A type that tells that it varies by this rule.
     Saying(Rule),
+    /// A reader whose data varies by this rule.
+    Yielding(Rule),
     /// A type of the workspace.
     Local,
 }
@@ -295,7 +297,7 @@ impl Engine<'_> {
         let is_mutable = matches!(kind, TyKind::Ref { mutable: true, .. } | TyKind::RawPointer(_));
         let is_cell = matches!(class, Class::Cell | Class::SharedCell);
         let found = match content {
-            Content::Destructor if is_reference || borrows => return Some(false),
+            Content::Destructor if is_reference || borrows || self.properties(ty).forgets => return Some(false),
             Content::Destructor => matches!(kind, TyKind::Dyn(_)) || adt.is_some_and(|adt| adt.destructor.is_some()),
             Content::RandomTable => self.table_source(ty).is_some(),
             Content::Special(method) => self.is_special(ty, method),
@@ -327,6 +329,7 @@ impl Engine<'_> {
             }
             Content::Stream(sink) => class == Class::Stream(sink),
             Content::Saying(rule) => self.properties(ty).says == Some(rule),
+            Content::Yielding(rule) => self.properties(ty).yields == Some(rule),
             Content::Local => self.is_local_adt(ty),
         };
         found.then_some(true)

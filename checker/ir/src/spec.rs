@@ -16,6 +16,8 @@ pub struct Specs {
     pub crates: Vec<String>,
     /// Environment variables that are inputs. `*` matches any run of characters.
     pub input_env: Vec<String>,
+    /// Those that are inputs because Cargo sets them for build scripts. A binary's contracts cannot rely on them.
+    pub build_env: Vec<String>,
 }
 
 /// Where a spec is written, and when it applies.
@@ -57,6 +59,10 @@ pub struct TypeProperties {
     pub says: Option<Rule>,
     /// Values that compare equal can still be told apart.
     pub inexact: bool,
+    /// It does not drop what it holds.
+    pub forgets: bool,
+    /// What is read from it varies by this rule.
+    pub yields: Option<Rule>,
     /// Its operators commute as those of integers do.
     pub integer: bool,
 }
@@ -226,6 +232,7 @@ keywords! {
         FromIter = "from_iter",
         Extend = "extend",
         Write = "write",
+        Read = "read",
         Poll = "poll",
         Call = "call",
         Report = "report",
@@ -293,6 +300,7 @@ keywords! {
         Drop = "drop"("v"),
 
         Items = "items"("v"),
+        Advance = "advance"("v"),
         Sequence = "sequence"("v"),
         Empty = "empty"(""),
         Element = "element"("v"),

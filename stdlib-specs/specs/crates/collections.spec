@@ -31,7 +31,7 @@ impl ahash::{HashMapExt, HashSetExt}, foldhash::{HashMapExt, HashSetExt} for _ {
 impl hashbrown::{HashMap, HashSet}, indexmap::{IndexMap, IndexSet}, ahash::{AHashMap, AHashSet} {
     #[does(empty())] fn new, with_capacity();
     #[does(seeded(hasher))] fn with_hasher(hasher);
-    #[does(seeded(hasher))] fn with_capacity_and_hasher(capacity, hasher);
+    #[does(seeded(under(hasher, capacity)))] fn with_capacity_and_hasher(capacity, hasher);
 }
 impl hashbrown::{HashMap, HashSet}, indexmap::{IndexMap, IndexSet} {
     #[does(length(self))] fn len, is_empty(&self);

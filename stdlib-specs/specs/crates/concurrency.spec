@@ -217,6 +217,10 @@ struct tokio::sync::{mpsc::{Sender, Receiver, UnboundedSender, UnboundedReceiver
     #[pulls] #[does(pick_if_any(received(self)))] fn recv, blocking_recv(&mut self);
     #[does(under(receive(self), contention(self)))] fn try_recv(&mut self);
 }
+#[cfg(feature = "sync")] impl core::iter::IntoIterator for tokio::sync::mpsc::{Receiver, UnboundedReceiver} {
+    // They have no such impl, but a loop over `recv` takes its elements from here.
+    #[does(received(self))] fn into_iter(self);
+}
 #[cfg(feature = "sync")] impl tokio::sync::broadcast::Receiver {
     #[does(receive(self))] fn recv(&mut self);
 }
@@ -250,10 +254,12 @@ struct tokio::sync::{mpsc::{Sender, Receiver, UnboundedSender, UnboundedReceiver
 #[cfg(feature = "fs")] impl tokio::fs::ReadDir {
     #[does(io(pick_if_any(flatten(retype(*self, det())))))] fn next_entry(&mut self);
 }
-#[cfg(feature = "net")] #[stream(socket)] struct tokio::net::{TcpStream, tcp::{OwnedWriteHalf, WriteHalf}};
+#[cfg(feature = "net")] #[stream(socket)] #[yields(network)]
+struct tokio::net::{TcpStream, tcp::{OwnedWriteHalf, WriteHalf, OwnedReadHalf, ReadHalf}};
+#[cfg(feature = "io-util")] role read = tokio::io::{AsyncReadExt::read, AsyncBufReadExt::read_line};
 #[cfg(feature = "net")] impl tokio::net::{TcpStream, TcpListener, UdpSocket} {
     #[does(sink(socket, address); io(det()))] fn bind(address);
-    #[does(sink(socket, address); let peer = source(network); io_on(peer, peer))] fn connect(address);
+    #[does(sink(socket, address); io(det()))] fn connect(address);
     #[does(sink(socket, bytes, address); io(det()))] fn send, send_to(&self, bytes, address);
     #[source(network)] fn accept, recv, recv_from, local_addr, peer_addr(&self, buffer);
 }

@@ -2,8 +2,9 @@
 
 input "SOURCE_DATE_EPOCH", "NO_COLOR", "TERM";
 // What Cargo sets for build scripts, macros and tests.
-input "CARGO*", "OUT_DIR", "TARGET", "HOST", "PROFILE", "OPT_LEVEL", "DEBUG", "NUM_JOBS", "DEP_*", "RUSTC", "RUSTDOC",
-    "RUSTC_WRAPPER", "RUSTC_WORKSPACE_WRAPPER", "RUSTC_LINKER";
+input "CARGO*", "OUT_DIR";
+build_input "TARGET", "HOST", "PROFILE", "OPT_LEVEL", "DEBUG", "NUM_JOBS", "DEP_*", "RUSTC", "RUSTDOC", "RUSTC_WRAPPER",
+    "RUSTC_WORKSPACE_WRAPPER", "RUSTC_LINKER";
 
 impl std::time::{Instant, SystemTime} {
     #[source(time)] fn now();

@@ -3,7 +3,7 @@
 mod std::io {
     #[does(sink(stdout, text))] fn _print(text);
     #[does(sink(stderr, text))] fn _eprint(text);
-    #[does(write(writer, mix(reader)); io(mix(reader)))] fn copy(reader, writer);
+    #[does(let copied = assume(); write(writer, copied); copied)] fn copy(reader, writer);
     #[does(det())] fn stdin();
 }
 impl std::io::Write for _ {
@@ -91,10 +91,6 @@ impl std::net::{TcpStream, TcpListener, UdpSocket}, std::os::unix::net::{UnixStr
     fn recv, recv_from, peek, peek_from(&self, buffer);
     #[source(network)] fn accept, incoming, local_addr, peer_addr(&self);
 }
-impl std::net::TcpStream, std::os::unix::net::UnixStream {
-    // What a connection delivers is the network's.
-    #[does(sink(socket, opened(address)); let peer = source(network); io_on(peer, peer))] fn connect, connect_timeout(address);
-}
 impl std::net::ToSocketAddrs for _ {
     #[source(network)] fn to_socket_addrs(&self);
 }
@@ -112,7 +108,7 @@ impl std::process::Command {
     fn envs(&mut self, pairs);
     #[does(self)] fn stdin, stdout, stderr, env_clear(&mut self);
     #[does(run_child(self))] fn output, status(&mut self);
-    #[does(sink(command, self); io(source(child_process)))] fn spawn(&mut self);
+    #[does(sink(command, self); io(det()))] fn spawn(&mut self);
 }
 impl std::os::unix::process::CommandExt for _ {
     #[does(sink(command, self); failure())] fn exec(&mut self);
@@ -120,7 +116,7 @@ impl std::os::unix::process::CommandExt for _ {
 impl std::process::Child {
     #[does(source(process_id))] fn id(&self);
     #[does(sink(command, ()); io(()))] fn kill(&mut self);
-    #[does(io(source_unless(child_process, self)))] fn wait, try_wait, wait_with_output(self);
+    #[does(io(source(child_process)))] fn wait, try_wait, wait_with_output(self);
 }
 mod std::process {
     #[does(sink(exit_status, code))] fn exit, abort(code);

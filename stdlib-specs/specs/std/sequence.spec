@@ -20,7 +20,7 @@ mod core::slice {
 impl slice, alloc::vec::Vec, alloc::collections::{VecDeque, LinkedList, BinaryHeap} {
     #[does(empty())] fn new, with_capacity();
     #[does(length(self))] fn len, is_empty(&self);
-    #[does(mix(self))] fn capacity(&self);
+    #[source(platform)] fn capacity(&self);
     #[does(())] fn reserve, reserve_exact, shrink_to, shrink_to_fit(&mut self);
     #[does(self)] fn as_slice, as_mut_slice, make_contiguous, into_boxed_slice, into_vec(self);
     #[does(self)] fn as_ptr(&self);

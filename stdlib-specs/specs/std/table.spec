@@ -3,7 +3,7 @@
 impl std::collections::{HashMap, HashSet}, alloc::collections::{BTreeMap, BTreeSet} {
     #[does(empty())] fn new, with_capacity();
     #[does(seeded(hasher))] fn with_hasher(hasher);
-    #[does(seeded(hasher))] fn with_capacity_and_hasher(capacity, hasher);
+    #[does(seeded(under(hasher, capacity)))] fn with_capacity_and_hasher(capacity, hasher);
     #[does(length(self))] fn len, is_empty(&self);
     #[does(mix(items(self)))] fn capacity(&self);
     #[does(det())] fn hasher(&self);

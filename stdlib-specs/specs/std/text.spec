@@ -86,9 +86,9 @@ impl core::fmt::{DebugStruct, DebugTuple, DebugList, DebugSet, DebugMap} {
 
 // The explicit ways to panic.
 mod core::panicking, std::rt, std::panic {
-    #[does(sink(panic, message))] fn panic, panic_fmt, panic_str_2015, begin_panic, panic_any(message);
+    #[does(sink(panic, message))] fn panic, panic_fmt, panic_str_2015, begin_panic, panic_any, resume_unwind(message);
     #[does(sink(panic, display(message)))] fn panic_display, unreachable_display(message);
     #[does(sink(panic, debug(left), debug(right), message))] fn assert_failed(kind, left, right, message);
     #[does(sink(panic, debug(left), message))] fn assert_matches_failed(left, right, message);
-    #[does(either(ok(repeat(|| body())), err(det())))] fn catch_unwind(body);
+    #[does(either(ok(repeat(|| body())), err(mix(body))))] fn catch_unwind(body);
 }

@@ -12,6 +12,7 @@ role from = core::convert::From::from;
 role from_iter = core::iter::FromIterator::from_iter;
 role extend = core::iter::Extend::extend;
 role write = std::io::Write::write, core::fmt::Write::write_str;
+role read = std::io::{Read::read, BufRead::fill_buf};
 role poll = core::future::Future::poll;
 role call = core::ops::{Fn::call, FnMut::call_mut, FnOnce::call_once};
 role report = std::process::Termination::report;

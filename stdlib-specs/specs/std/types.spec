@@ -11,8 +11,9 @@
 #[optional(0)] struct core::result::Result;
 
 #[pointer]
-struct alloc::boxed::Box, core::pin::Pin, core::mem::{ManuallyDrop, MaybeUninit}, core::cell::{Ref, LazyCell},
+struct alloc::boxed::Box, core::pin::Pin, core::cell::{Ref, LazyCell},
     std::sync::{LazyLock, RwLockReadGuard}, std::thread::LocalKey, std::io::{BufWriter, LineWriter, Cursor};
+#[pointer] #[forgets] struct core::mem::{ManuallyDrop, MaybeUninit};
 #[shared_pointer] struct alloc::rc::{Rc, Weak}, alloc::sync::{Arc, Weak};
 #[cell]
 struct core::cell::{Cell, RefCell, OnceCell, UnsafeCell}, std::sync::{Mutex, RwLock, OnceLock, Once},
@@ -28,7 +29,8 @@ struct core::cell::RefMut, std::sync::{MutexGuard, RwLockWriteGuard},
 #[stream(stdout)] struct std::io::{Stdout, StdoutLock};
 #[stream(stderr)] struct std::io::{Stderr, StderrLock};
 #[stream(file)] struct std::fs::File;
-#[stream(socket)] struct std::net::TcpStream, std::os::unix::net::UnixStream;
+#[yields(child_process)] struct std::process::{ChildStdout, ChildStderr}, std::io::PipeReader;
+#[stream(socket)] #[yields(network)] struct std::net::TcpStream, std::os::unix::net::UnixStream;
 #[stream(command)] struct std::process::ChildStdin, std::io::PipeWriter;
 // A formatter is a buffer, unless a library's caller passed it in.
 #[stream(api)] struct core::fmt::Formatter;

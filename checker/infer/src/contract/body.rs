@@ -33,6 +33,8 @@ pub(crate) struct Obligations {
     recent: Vec<Place>,
     /// A parameter has a qualifier, which originates where it is read.
     has_parameters: bool,
+    /// The frame stands for whatever starts a function, which is bound by nothing.
+    pub(crate) is_host: bool,
 }
 
 /// Memory that may only hold what a qualifier allows.
@@ -50,6 +52,10 @@ struct Guard {
 }
 
 impl Obligations {
+    pub(crate) fn forget_writes(&mut self) {
+        self.recent.clear();
+    }
+
     pub(crate) fn note_write(&mut self, place: &Place) {
         if !self.guards.is_empty() && !self.recent.contains(place) {
             self.recent.push(place.clone());
@@ -154,7 +160,7 @@ impl Frame<'_> {
             }
             let value = self.slot(Location::Local(local)).value;
             match (checking, terms.is_explicit(at), self.writable_part(&value, ty)) {
-                (Some(_), true, _) => terms
+                (_, true, _) => terms
                     .param(at)
                     .into_iter()
                     .for_each(|it| self.guard_variable(local, ty, it, Blame::Body(self.instance.function))),
@@ -200,7 +206,9 @@ impl Frame<'_> {
         let value = self.slot(Location::Local(local)).value;
         let (target, ty) = self.writable_part(&value, ty).unwrap_or((Target::at(Location::Local(local)), ty));
         if declared.qualifier.of.iter().all(|it| matches!(it.level, Level::Fixed(_))) {
-            self.requalify(&target, &mut |old| engine.raise(&without_origins(old), ty, &fixed, &taint));
+            let held = without_origins(&self.peek(&target.places));
+            let held = self.with_declared_fields(&held, ty);
+            self.requalify(&target, &mut |_| engine.raise(&held, ty, &fixed, &taint));
         }
     }
 
@@ -237,6 +245,26 @@ impl Frame<'_> {
         self.demand(&Typed { value, ty, span: Some(span) }, &declared, &fixed, Blame::Body(checking.function))
     }
 
+    /// Under a fixed result, what a body demands of an unqualified parameter is demanded of its callers.
+    pub(crate) fn pass_demand_on(&self, callee: FnId, number: u32) -> u32 {
+        let engine = self.engine;
+        let demand = engine.contracts.demands.borrow()[number as usize].clone();
+        let is_fixed = engine
+            .contract(callee)
+            .result
+            .as_ref()
+            .is_some_and(|it| matches!(it.qualifier.level, Level::Fixed(level) if level != Determinism::NonDet));
+        if !is_fixed || self.obligations.is_host {
+            return number;
+        }
+        engine.contracts.number(Demand {
+            span: self.span,
+            function: self.instance.function,
+            blame: Blame::Caller(callee),
+            ..demand
+        })
+    }
+
     /// Sends what exceeds a qualifier to a demand, and returns the rest.
     pub(super) fn demand(&mut self, typed: &Typed, declared: &Declared, fixed: &Fixed, blame: Blame) -> Value {
         let mut excess = Excess::default();
@@ -244,7 +272,7 @@ impl Frame<'_> {
         let whole = typed.span.unwrap_or(self.span);
         let instantiation = self.obligations.checking.filter(|_| declared.poly().is_some()).map(|it| it.variable);
         for (taint, found) in [(excess.value, Determinism::NonDet), (excess.order, Determinism::OrderNonDet)] {
-            for (label, trace) in taint.entries() {
+            for (label, trace) in if self.obligations.is_host { &[] } else { taint.entries() } {
                 // After a walk, the statement to blame is the one inside it that wrote.
                 let is_write = |it: &det_check_ir::Step| {
                     matches!(it.kind, StepKind::Collected | StepKind::Accumulated) && whole.contains(it.span)
@@ -305,8 +333,10 @@ impl Frame<'_> {
         let Some(fixed) = self.fix_here(&declared, ty, Position::Result).filter(|_| self.store.live) else {
             return value;
         };
+        let whole = ty;
         let value = match self.writable_part(&value, ty) {
             Some((target, ty)) => {
+                self.check_invariance(&target, whole, &declared, &fixed, span);
                 let held = self.load(&target);
                 self.demand(&Typed { value: held, ty, span: Some(span) }, &declared, &fixed, Blame::Here);
                 value
@@ -394,7 +424,7 @@ impl Frame<'_> {
     }
 
     fn check_guard(&mut self, guard: &Guard) {
-        let held = Typed::new(self.peek(&guard.target.places), guard.ty);
+        let held = Typed::new(self.peek(&guard.target.places).opened(false), guard.ty);
         if !guard.is_excused {
             self.demand(&held, &guard.declared, &guard.fixed, guard.blame);
         }

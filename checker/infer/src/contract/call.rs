@@ -219,7 +219,7 @@ impl Frame<'_> {
         let span = arg.span.unwrap_or(self.span);
         let writable = self.writable_part(&arg.value, arg.ty);
         if let Some((target, _)) = &writable {
-            self.check_invariance(target, &declared, &fixed, span);
+            self.check_invariance(target, arg.ty, &declared, &fixed, span);
         }
         let (value, ty) = self.contents(arg);
         let mut value = if chooses(&declared) {
@@ -238,7 +238,18 @@ impl Frame<'_> {
         arg.clone()
     }
 
-    fn check_invariance(&mut self, target: &Target, declared: &Declared, fixed: &Fixed, span: det_check_ir::Span) {
+    pub(super) fn check_invariance(
+        &mut self,
+        target: &Target,
+        ty: Ty,
+        declared: &Declared,
+        fixed: &Fixed,
+        span: det_check_ir::Span,
+    ) {
+        // Nobody else can see a cell that is moved.
+        if self.engine.class(ty) == Class::Cell {
+            return;
+        }
         let Some((own, held)) = self.declaration_of(target).filter(|(_, held)| !held.is_like(fixed)) else { return };
         let detail = Detail::Violation {
             subject: declared.subject.clone(),
@@ -246,7 +257,7 @@ impl Frame<'_> {
             required: fixed.to_string(),
             declared: declared.span.unwrap_or(span),
             cause: None,
-            notes: vec![format!("the call can write to {}, which is `{}`", own.subject, own.qualifier)],
+            notes: vec![format!("this can write to {}, which is `{}`", own.subject, own.qualifier)],
         };
         let finding = self.engine.finding(Rule::Invariance, span, self.instance.function, detail);
         self.engine.contracts.faults.borrow_mut().push(finding);

@@ -26,7 +26,7 @@ use crate::record::{Destination, Standing};
 
 pub(crate) struct Contracts {
     /// The attributes are in the build. If they are not, there is nothing to look for.
-    in_use: bool,
+    pub(crate) in_use: bool,
     effective: RefCell<FxHashMap<FnId, Rc<Contract>>>,
     demands: RefCell<Vec<Demand>>,
     numbers: RefCell<FxHashMap<Demand, u32>>,

@@ -56,7 +56,7 @@ pub(crate) trait Rewrite {
             Meaning::Itself => Some(ident.clone()),
             Meaning::Tracked(outer) if outer.is_exact() => {
                 let divisible = outer.change == Change::None || ident.path.parts().is_empty();
-                divisible.then(|| outer.base.child(ident.path.parts()))
+                divisible.then(|| outer.base.child(ident.path.parts()).twisted(ident.twist))
             }
             _ => None,
         }
@@ -87,7 +87,7 @@ pub(crate) trait Rewrite {
             (Change::None, Change::None) if part.is_carried() => {
                 Track { base: Ident { keys: inner.base.keys, ..part.base }, ..part }
             }
-            _ => part.then(&inner),
+            _ => Track { base: part.base.twisted(inner.base.twist), ..part }.then(&inner),
         })
     }
 

@@ -27,6 +27,8 @@ pub(crate) struct Ident {
     pub(crate) path: Path,
     /// For a part of a collection, what the key of every access so far was made of.
     pub(crate) keys: Keys,
+    /// Tells apart the one-to-one functions of a part of an element, such as `n` and `n - 1`.
+    pub(crate) twist: u64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -97,7 +99,11 @@ const LONGEST_PATH: usize = 8;
 
 impl Ident {
     pub(crate) fn whole(symbol: Symbol) -> Ident {
-        Ident { symbol, path: Path::default(), keys: Keys::default() }
+        Ident { symbol, path: Path::default(), keys: Keys::default(), twist: 0 }
+    }
+
+    pub(crate) fn twisted(&self, twist: u64) -> Ident {
+        Ident { twist: if twist == 0 { self.twist } else { hash_of((self.twist, twist)) }, ..self.clone() }
     }
 
     pub(crate) fn child(&self, parts: &[Part]) -> Ident {

@@ -111,7 +111,9 @@ pub(crate) enum Fact {
     /// Equal hashes are equal values.
     Constant(u64),
     /// The name of an environment variable that is an input.
-    InputName,
+    InputName {
+        for_builds: bool,
+    },
     /// An I/O error, or something made from one.
     Failure,
     /// An ordering that is `Equal` only if each of these pairs is identical.
@@ -453,7 +455,8 @@ impl Value {
 
     /// The parts of elements that two equal keys must agree on.
     pub(crate) fn as_key(&self) -> Keys {
-        self.certain_parts().into_iter().map(|(_, ident)| ident).collect()
+        let at = |path: Path| if path.parts().is_empty() { 0 } else { hash_of(path) };
+        self.certain_parts().into_iter().map(|(path, ident)| ident.twisted(at(path))).collect()
     }
 
     /// The exact parts that the value has whichever variant it is.
@@ -492,7 +495,7 @@ impl Node {
 impl Leaf {
     /// A part of a value that this leaf describes.
     pub(super) fn part(&self) -> Value {
-        let fact = self.fact.clone().filter(|fact| matches!(fact, Fact::Failure | Fact::InputName));
+        let fact = self.fact.clone().filter(|fact| matches!(fact, Fact::Failure | Fact::InputName { .. }));
         Shape::Leaf(Leaf { handles: self.handles.clone(), fact }).into()
     }
 }
@@ -569,7 +572,7 @@ impl Measure {
         }
         match &node.shape {
             Shape::Leaf(leaf) => {
-                measure.handles = !leaf.handles.is_empty() || leaf.fact == Some(Fact::InputName);
+                measure.handles = !leaf.handles.is_empty() || matches!(leaf.fact, Some(Fact::InputName { .. }));
                 measure.symbols |= matches!(leaf.fact, Some(Fact::Ties(_) | Fact::Equality(..)));
                 for handle in &leaf.handles {
                     measure.locations |= matches!(handle, Handle::Pointer(_) | Handle::Cell(_));

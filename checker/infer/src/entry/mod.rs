@@ -93,7 +93,7 @@ impl Engine<'_> {
         fn visit(engine: &Engine<'_>, expr: &Expr, owner: FnId, named: &mut BTreeSet<FnId>) {
             match &expr.kind {
                 ExprKind::Call { callee, .. } | ExprKind::Function(callee) if callee.function != owner => {
-                    drop(named.insert(callee.function))
+                    named.insert(callee.function);
                 }
                 ExprKind::Closure { body, .. } => {
                     engine.body(*body).iter().for_each(|it| visit(engine, &it.value, owner, named))
@@ -130,6 +130,7 @@ impl Engine<'_> {
         self.work.set(0);
         let mut frame = Frame::new(self, instance, function.span?);
         frame.site.salt = u64::from(id.0);
+        frame.obligations.is_host = true;
         frame.open(None);
         Some(frame)
     }

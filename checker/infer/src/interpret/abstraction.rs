@@ -113,7 +113,7 @@ impl Abstraction<'_, '_> {
         let mut shape = node.shape.map_children(&mut |child| self.value(child, in_sequence));
         match &mut shape {
             Shape::Leaf(Leaf { handles, fact }) => {
-                fact.take_if(|fact| !matches!(fact, Fact::InputName | Fact::Failure));
+                fact.take_if(|fact| !matches!(fact, Fact::InputName { .. } | Fact::Failure));
                 *handles =
                     Handle::normalize(handles.drain(..).map(|handle| self.handle(handle, in_sequence)).collect());
             }

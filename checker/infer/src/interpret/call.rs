@@ -86,6 +86,9 @@ impl Frame<'_> {
             let Some((concrete, value)) =
                 option.filter(|(ty, _)| !matches!(engine.kind(*ty), TyKind::Dyn(_) | TyKind::Caller | TyKind::Unknown))
             else {
+                if engine.kind(callee.args[0]) == TyKind::Caller && engine.body(callee.function).is_some() {
+                    return frame.call_workspace(callee, args, result);
+                }
                 if from_caller && engine.library.trait_class(owner) == TraitClass::Active {
                     frame.call_back(&args[1..]);
                 }

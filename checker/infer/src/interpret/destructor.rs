@@ -13,7 +13,11 @@ const DEEPEST_DROP: u32 = 4;
 impl Frame<'_> {
     pub(super) fn drop_local(&mut self, local: Local) {
         if let Some(body) = self.body.clone().filter(|_| self.engine.has_destructors) {
+            // A variable ends at the closing brace, or at the jump that leaves its block.
+            let span = self.span;
+            self.span.start = span.end.saturating_sub(1).max(span.start);
             self.drop_at(&Target::at(Location::Local(local)), body.locals[local.0 as usize].ty);
+            self.span = span;
         }
     }
 

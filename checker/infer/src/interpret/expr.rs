@@ -6,7 +6,7 @@ use det_check_ir::{
     UnaryOp,
 };
 
-use super::{Frame, Target, Typed};
+use super::{Frame, Target, Typed, idiom};
 use crate::domain::{Change, Code, Fact, Field, Handle, Keys, Location, Projection, Slot, Taint, Value, hash_of};
 use crate::engine::Site;
 use crate::types::Content;
@@ -40,6 +40,9 @@ impl Frame<'_> {
     }
 
     fn evaluate(&mut self, expr: &Expr) -> Value {
+        if let Some((_, value)) = self.pulled.take_if(|(call, _)| std::ptr::eq(*call, expr)) {
+            return value;
+        }
         match &expr.kind {
             ExprKind::Local(_) | ExprKind::Field { .. } | ExprKind::Temporary(..) => self.take(expr),
             ExprKind::Static(_) | ExprKind::Deref(_) | ExprKind::Index { .. } => self.read(expr),
@@ -77,7 +80,9 @@ impl Frame<'_> {
             }
             ExprKind::Cast(cast, operand) => self.cast(*cast, operand, expr.ty),
             ExprKind::Assign { place, value } => {
+                let outer = std::mem::replace(&mut self.assigning, idiom::slot_of(place));
                 let value = self.eval(value);
+                self.assigning = outer;
                 let target = self.place(place);
                 self.drop_at(&target, place.ty);
                 self.assign(&target, &value);
@@ -93,16 +98,7 @@ impl Frame<'_> {
             ExprKind::If { condition, then, otherwise } => self.branch(condition, then, otherwise.as_deref()),
             ExprKind::Match { scrutinee, arms } => self.select(scrutinee, arms),
             ExprKind::Block(block) => self.block(block, None),
-            ExprKind::Loop { label, body } => self.scoped(Some(*label), |frame| {
-                let exits = frame.flow.exits.len();
-                frame.repeat(|frame| frame.eval(body));
-                // Other threads see what a loop without end writes, so its state must not be lost.
-                if frame.flow.exits.len() == exits {
-                    frame.exit(0, Value::Det);
-                }
-                frame.store = Default::default();
-                Value::Never
-            }),
+            ExprKind::Loop { label, body } => self.loop_expression(*label, body),
             ExprKind::Walk(walk) => self.walk_expression(walk),
             ExprKind::Break { label, value } => {
                 let value = self.eval_or_unit(value.as_deref());
@@ -181,7 +177,12 @@ impl Frame<'_> {
             ExprKind::Field { base, index, count } => self.read(base).field(Field::of_struct(*index, *count)).or_det(),
             ExprKind::Deref(operand) => {
                 let pointer = self.read(operand);
-                self.dereference(&pointer)
+                let target = Target::of(&pointer);
+                match self.assigning.is_some() && self.assigning == idiom::slot_of(expr) && !target.places.is_empty() {
+                    // In `*p = f(*p)`, both are the same element, whichever that is.
+                    true => self.peek(&target.places).or_det().under(&target.taint),
+                    false => self.dereference(&pointer),
+                }
             }
             ExprKind::Index { base, index } => {
                 let (base, index) = (self.read(base), self.eval(index));
@@ -224,7 +225,7 @@ impl Frame<'_> {
         match literal {
             Literal::Bool(known) => Fact::Bool(*known).into(),
             Literal::Int(known) if let Ok(known) = i64::try_from(*known) => Fact::Int(known).into(),
-            Literal::Text(text) if self.engine.is_input_name(text) => Fact::InputName.into(),
+            Literal::Text(text) if let Some(name) = self.engine.input_name(text) => name.into(),
             Literal::Fixed => Value::Det,
             _ => Fact::Constant(hash_of(literal)).into(),
         }
@@ -293,7 +294,7 @@ impl Frame<'_> {
                 // Adding a constant to an element, or flipping its bits, loses nothing.
                 let keeps = matches!(family, Family::Add | Family::Xor);
                 return match (left.track().filter(|track| track.is_exact()), right.constant()) {
-                    (Some(_), Some(_)) if keeps => self.image(left, &[]),
+                    (Some(_), Some(_)) if keeps => self.image(left, &[Fact::Constant(hash_of((op, right))).into()]),
                     _ => combined,
                 };
             }
@@ -398,8 +399,8 @@ impl Frame<'_> {
     pub(crate) fn image(&mut self, whole: &Value, rest: &[Value]) -> Value {
         let operands: Vec<_> = [whole].into_iter().chain(rest).cloned().collect();
         let mixed = self.mix(&operands, 0);
-        if whole.fact() == Some(&Fact::InputName) && mixed.fact().is_none() {
-            return mixed.with_fact(Fact::InputName);
+        if let (Some(name @ Fact::InputName { .. }), None) = (whole.fact(), mixed.fact()) {
+            return mixed.with_fact(name.clone());
         }
         let varying: Vec<_> = operands.iter().filter(|it| !it.taint().across_iterations().is_empty()).collect();
         let [only] = varying[..] else { return mixed };
@@ -410,6 +411,9 @@ impl Frame<'_> {
             _ => None,
         };
         let Some(base) = exact else { return mixed };
+        let others: Vec<_> =
+            operands.iter().map(|it| (!std::ptr::eq(it, only)).then(|| it.token_or(|| self.token()))).collect();
+        let base = base.twisted(if rest.is_empty() { 0 } else { hash_of(others) });
         mixed.edit(|node| {
             node.track = Some(crate::domain::Track { change: Change::Image, ..crate::domain::Track::of(base) })
         })

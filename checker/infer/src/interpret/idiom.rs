@@ -2,7 +2,7 @@
 //! and a test that leaves at most one element.
 
 use det_check_ir::spec::{Family, Term, Word};
-use det_check_ir::{BinaryOp, Expr, ExprKind, Literal, Statement};
+use det_check_ir::{BinaryOp, Expr, ExprKind, Literal, Local, Statement};
 
 use super::Frame;
 use crate::domain::{Store, Taint, Value};
@@ -116,7 +116,7 @@ fn bare(expr: &Expr) -> &Expr {
     }
 }
 
-fn is_variable_or_field(expr: &Expr) -> bool {
+pub(super) fn is_variable_or_field(expr: &Expr) -> bool {
     match &expr.kind {
         ExprKind::Local(_) => true,
         ExprKind::Field { base, .. } | ExprKind::Deref(base) => is_variable_or_field(base),
@@ -147,4 +147,36 @@ fn mentions(expr: &Expr, part: &Expr) -> bool {
     let mut found = same(expr, part);
     expr.for_each_child(&mut |child| found |= mentions(child, part));
     found
+}
+
+/// The variable that a place is reached through, as in `*p` and `p.field`.
+pub(super) fn slot_of(place: &Expr) -> Option<Local> {
+    match &place.kind {
+        ExprKind::Deref(pointer) => {
+            if let ExprKind::Local(local) = pointer.kind {
+                Some(local)
+            } else {
+                None
+            }
+        }
+        ExprKind::Field { base, .. } => slot_of(base),
+        _ => None,
+    }
+}
+
+/// The call that an iteration of a loop starts with.
+pub(super) fn first_call(expr: &Expr) -> Option<&Expr> {
+    match &expr.kind {
+        ExprKind::Call { .. } => Some(expr),
+        ExprKind::Await(call) => matches!(call.kind, ExprKind::Call { .. }).then_some(expr),
+        ExprKind::Temporary(_, first)
+        | ExprKind::Test { place: first, .. }
+        | ExprKind::If { condition: first, .. }
+        | ExprKind::Match { scrutinee: first, .. } => first_call(first),
+        ExprKind::Block(block) => match block.statements.first() {
+            Some(Statement::Expr(first) | Statement::Let { value: first, .. }) => first_call(first),
+            None => first_call(block.tail.as_deref()?),
+        },
+        _ => None,
+    }
 }

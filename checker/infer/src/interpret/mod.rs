@@ -8,6 +8,7 @@ mod destructor;
 mod effects;
 mod expr;
 mod idiom;
+mod looping;
 mod memo;
 mod memory;
 mod pattern;
@@ -48,6 +49,10 @@ pub(crate) struct Frame<'a> {
     depths: Vec<u32>,
     /// Locals that a closure points to, which may outlive their block.
     pinned: Vec<Local>,
+    /// The pointer that the assignment under evaluation writes through.
+    assigning: Option<Local>,
+    /// What the call at the head of a loop yields, while the loop runs as a walk.
+    pulled: Option<(*const det_check_ir::Expr, Value)>,
     next_symbol: u32,
     next_scratch: u32,
 }
@@ -86,6 +91,8 @@ impl<'a> Frame<'a> {
             span,
             site: Site::default(),
             pinned: Vec::new(),
+            assigning: None,
+            pulled: None,
             next_symbol: 0,
             next_scratch: 0,
         }

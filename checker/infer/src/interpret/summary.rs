@@ -1,6 +1,6 @@
 //! Analysing a function in one context, and applying the result at a call.
 
-use det_check_ir::{Instance, Local, StepKind};
+use det_check_ir::{FnId, Instance, Local, StepKind};
 
 use super::abstraction::{Bindings, Context};
 use super::{Effects, Frame};
@@ -8,7 +8,7 @@ use crate::domain::{
     Label, Location, Meaning, Measure, Place, Projection, Rewrite, Slot, Store, Symbol, Taint, Token, Value, hash_of,
 };
 use crate::engine::Engine;
-use crate::record::Standing;
+use crate::record::{Destination, Standing};
 
 /// What a call does, in the names of its [`Context`].
 #[derive(Clone, Default, PartialEq)]
@@ -150,7 +150,7 @@ impl Frame<'_> {
         let rewrite = Return { bindings: &bindings, origins: &bindings.origins, site, token: self.token() };
         let from_derived = self.engine.program.function(callee.function).derived;
         self.finish_threads(&summary.effects.joined);
-        self.apply_outputs(&summary.effects, &rewrite, from_derived);
+        self.apply_outputs(callee.function, &summary.effects, &rewrite, from_derived);
         if !summary.store.live {
             self.store = Store::default();
             return Value::Never;
@@ -176,7 +176,7 @@ impl Frame<'_> {
         bring(self, &summary.result)
     }
 
-    fn apply_outputs(&mut self, effects: &Effects, rewrite: &Return<'_>, from_derived: bool) {
+    fn apply_outputs(&mut self, callee: FnId, effects: &Effects, rewrite: &Return<'_>, from_derived: bool) {
         self.effects.globals.extend(&effects.globals);
         self.effects.spoken = self.effects.spoken.merge(rewrite.token(effects.spoken));
         if let Some(said) = effects.last_words {
@@ -192,7 +192,11 @@ impl Frame<'_> {
                 true => output.rewritten(&Emergence { frame: self, from_derived }).rewritten(&rewrite),
                 false => output.rewritten(&rewrite),
             };
-            self.deliver(*destination, output);
+            let destination = match destination {
+                Destination::Demand(number) => Destination::Demand(self.pass_demand_on(callee, *number)),
+                other => *other,
+            };
+            self.deliver(destination, output);
         }
     }
 

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use det_check_ir::{Expr, ExprKind, Label, Walk, WalkSource};
+use det_check_ir::Label;
 
 use super::review::Review;
 use super::{Frame, Target};
 use crate::domain::{
     Field, Handle, Ident, Leaf, Location, Part, Path, Place, Projection, Retarget, Rewrite, Sequence, Shape, Slot,
-    Store, Symbol, Taint, Token, Track, Value,
+    Symbol, Taint, Token, Track, Value,
 };
 
 pub(crate) type Iteration<'r, 'a> = &'r mut dyn FnMut(&mut Frame<'a>, Value) -> Value;
@@ -35,82 +35,6 @@ struct Loan {
 const MOST_PASSES: u32 = 24;
 
 impl<'a> Frame<'a> {
-    pub(super) fn walk_expression(&mut self, walk: &Walk) -> Value {
-        let mut body = |frame: &mut Self, element| {
-            frame.scoped(None, |frame| {
-                frame.declare(&[walk.element]);
-                frame.initialize(walk.element, element);
-                frame.eval(&walk.body)
-            })
-        };
-        match &walk.source {
-            WalkSource::Iterable(source) => {
-                let iterable = self.typed(source);
-                let sequence = self.at(source, |frame| frame.items(&iterable));
-                self.span = source.span;
-                self.walk(&sequence, Some(walk.label), &mut body);
-            }
-            WalkSource::Pull(call) if self.drain(call, walk.label, &mut body) => {}
-            WalkSource::Pull(call) => drop(self.scoped(Some(walk.label), |frame| {
-                frame.repeat(|frame| {
-                    let next = frame.eval(call);
-                    let (present, absent) = frame.presence(call.ty);
-                    let options = [present, absent].into_iter().filter(|variant| next.can_be(*variant).0);
-                    frame.choose(&next.outline(None), options, |frame, variant| match variant == present {
-                        true => body(frame, next.field(Field::payload(present)).or_det()),
-                        false => frame.exit(frame.depth_of(walk.label), Value::tuple(Vec::new())),
-                    })
-                });
-                frame.store = Store::default();
-                Value::Never
-            })),
-        }
-        Value::tuple(Vec::new())
-    }
-
-    /// The variants of an `Option` or `Result` with and without an element.
-    fn presence(&self, ty: det_check_ir::Ty) -> (u32, u32) {
-        match self.engine.class(self.ty(ty)) {
-            det_check_ir::spec::Class::Optional { present } => (present, 1 - present),
-            _ => (1, 0),
-        }
-    }
-
-    /// Runs `while let` as a walk, if it takes the elements of an unordered collection one by one.
-    /// Returns whether that covers the whole loop.
-    fn drain(&mut self, call: &Expr, label: Label, body: Iteration<'_, 'a>) -> bool {
-        let ExprKind::Call { callee, args } = &call.kind else { return false };
-        let callee = self.instantiate(callee);
-        let pulls = self.engine.library.function(callee.function, &callee.args).is_some_and(|spec| spec.pulls);
-        let ([source], true) = (&args[..], pulls) else { return false };
-        let before = self.store.clone();
-        let source = self.typed(source);
-        let target =
-            if self.engine.pointee(source.ty).is_some() { Target::of(&source.value) } else { Target::default() };
-        let collection = source.with(self.dereference(&source.value), self.engine.referent(source.ty));
-        let sequence = self.at(call, |frame| frame.items(&collection));
-        if sequence.order.is_empty() {
-            self.store = before;
-            return false;
-        }
-        // The body may look at what is left, and an early exit leaves it behind.
-        let mut rest = self.positional(sequence.clone());
-        rest.len.add(&sequence.order);
-        if !self.engine.is_local_adt(collection.ty) {
-            self.assign(&target, &rest.into());
-        }
-        let mut refills = false;
-        self.scoped(Some(label), |frame| {
-            let written = frame.walk(&sequence, None, body).written;
-            refills = written.iter().any(|place| target.places.iter().any(|source| source.overlaps(place)));
-            if !refills && !frame.engine.is_local_adt(collection.ty) {
-                frame.assign(&target, &Sequence::default().into());
-            }
-            Value::Det
-        });
-        !refills
-    }
-
     pub(crate) fn walk(&mut self, sequence: &Sequence, label: Option<Label>, body: Iteration<'_, 'a>) -> Walked {
         let mut walked = Walked::default();
         if sequence.element.is_never() || !self.store.live {

@@ -29,7 +29,29 @@ impl Frame<'_> {
             let call = AssumedCall { krate: krate.name.clone(), function: function.path.clone(), span: self.span };
             engine.assumed.borrow_mut().insert(call);
         }
-        let mut taint = self.taint_of_all(args);
+        let own =
+            engine.trait_of(callee.function).map(|id| TraitRef { id, args: [self.first_param_type(&function)].into() });
+        let declared = engine.program.bounds(callee.function);
+        let is_generic =
+            args.iter().any(|arg| arg.value.measure().handles) || callee.args.iter().any(|ty| self.can_surprise(*ty));
+        let bounds: Vec<_> = declared
+            .iter()
+            .chain(own.as_ref().filter(|_| krate.kind != CrateKind::Standard && !krate.in_workspace))
+            .filter(|_| is_generic)
+            .collect();
+        let reads = declared.iter().chain(&own).any(|bound| engine.plays(bound.id, Role::Read));
+        let mut taint = Taint::NONE;
+        for (param, arg) in function.params.iter().zip(args) {
+            // Of a value that it can only show, a function learns what the impls tell it.
+            let mut own = bounds.iter().filter(|bound| bound.args[0] == engine.referent(param.ty)).peekable();
+            let is_shown = |bound: &&&TraitRef| {
+                engine.library.trait_class(bound.id) == TraitClass::Showing && self.is_special_in(bound, arg.ty)
+            };
+            if own.peek().is_none() || !own.all(|bound| is_shown(&bound)) {
+                taint.add(&if reads { self.read_from(arg) } else { self.taint_of(&arg.value) });
+            }
+        }
+        taint.add(&self.taint_of_all(args.get(function.params.len()..).unwrap_or_default()));
         let given = taint.clone();
         // A parameter's own type may let a function walk a table, whatever its type arguments are.
         let shows_a_table = |ty| {
@@ -39,24 +61,13 @@ impl Frame<'_> {
         for (param, arg) in function.params.iter().zip(args).filter(|(param, _)| shows_a_table(param.ty)) {
             taint.add(&self.originate(Rule::HashOrder, &engine.type_name(engine.referent(param.ty)), true, arg.span));
         }
-        if args.iter().any(|arg| arg.value.measure().handles) || callee.args.iter().any(|ty| self.can_surprise(*ty)) {
-            let own =
-                engine.trait_of(callee.function).filter(|_| krate.kind != CrateKind::Standard && !krate.in_workspace);
-            let own = own.map(|id| TraitRef { id, args: [self.first_param_type(&function)].into() });
-            let bounds: Vec<_> = engine.program.bounds(callee.function).iter().cloned().chain(own).collect();
-            let holders = |bound: &TraitRef| -> Vec<_> {
-                function
-                    .params
-                    .iter()
-                    .zip(args)
-                    .filter(|(it, _)| mentions(engine, it.ty, bound.args[0]))
-                    .map(|(_, arg)| arg)
-                    .collect()
-            };
-            bounds.iter().for_each(|bound| taint.add(&self.learn_through(bound, callee, &holders(bound), &given)));
-            for bound in bounds.iter().filter(|_| args.len() > 1) {
-                holders(bound).into_iter().for_each(|holder| self.tell_through(bound, holder, &taint));
-            }
+        let holders = |bound: &TraitRef| -> Vec<_> {
+            let holding = function.params.iter().zip(args).filter(|(it, _)| mentions(engine, it.ty, bound.args[0]));
+            holding.map(|(_, arg)| arg).collect()
+        };
+        bounds.iter().for_each(|bound| taint.add(&self.learn_through(bound, callee, &holders(bound), &given)));
+        for bound in bounds.iter().filter(|_| args.len() > 1) {
+            holders(bound).into_iter().for_each(|holder| self.tell_through(bound, holder, &taint));
         }
         let reach = if krate.kind == CrateKind::Standard { Reach::Standard } else { Reach::Library };
         if taint.is_empty()
@@ -74,6 +85,27 @@ impl Frame<'_> {
     pub(crate) fn assume_opaque(&mut self, args: &[Typed], result: Ty, source: Taint) -> Value {
         let taint = self.taint_of_all(args).union(&source);
         self.pass_on(args, result, taint, Reach::Anything)
+    }
+
+    fn is_special_in(&self, bound: &TraitRef, ty: Ty) -> bool {
+        self.engine
+            .program
+            .trait_(bound.id)
+            .methods
+            .iter()
+            .any(|method| self.engine.holds(ty, Content::Special(*method)))
+    }
+
+    /// What the data of a reader depends on.
+    fn read_from(&mut self, reader: &Typed) -> Taint {
+        let value = self.dereference(&reader.value);
+        let mut taint = self.taint_of(&super::output::opened(&value));
+        for rule in [Rule::Network, Rule::ChildProcess] {
+            if self.engine.holds(reader.ty, Content::Yielding(rule)) {
+                taint.add(&self.originate(rule, "read", false, None));
+            }
+        }
+        taint
     }
 
     fn can_surprise(&self, ty: Ty) -> bool {
@@ -165,7 +197,7 @@ impl Frame<'_> {
         }
         handles.retain(|handle| match handle {
             Handle::Pointer(_) => engine.holds(result, Content::Borrow),
-            Handle::Temporary => true,
+            Handle::Temporary => !engine.is_integer(result),
             _ => engine.holds(result, Content::Handle),
         });
         let is_new_cell =

@@ -3,7 +3,7 @@
 use det_check_ir::spec::{Arrangement, Class, Role};
 use det_check_ir::{Ty, TyKind};
 
-use crate::domain::{Change, Fact, Field, Keys, Projection, Sequence, Taint, Value};
+use crate::domain::{Change, Fact, Field, Keys, Part, Path, Projection, Sequence, Taint, Value};
 use crate::interpret::{Frame, Iteration, Target, Typed};
 use crate::types::Content;
 
@@ -62,8 +62,22 @@ impl<'a> Frame<'a> {
         } else {
             Value::Det
         };
-        let is_faithful = !engine.holds(key_type, Content::Inexact)
-            && (!is_special(engine.library.role(equality)) || self.orders_totally(key_type));
+        let compared = match (engine.holds(key_type, Content::Inexact), is_special(engine.library.role(equality))) {
+            (false, false) => vec![Path::default()],
+            _ => self.compared_parts(key_type),
+        };
+        let is_faithful = Path::default().is_covered_by(&compared);
+        // Keys that differ only in what the comparison ignores are the same key.
+        let is_own_key = key.value.track().is_some_and(|track| track.is_exact());
+        let is_told_apart = key.value.certain_parts().iter().all(|(path, _)| path.is_covered_by(&compared));
+        let key = &key.with(
+            if is_faithful || is_own_key || is_told_apart {
+                key.value.clone()
+            } else {
+                key.value.flattened().untracked()
+            },
+            key.ty,
+        );
         let reorders = arrangement != Arrangement::Sorted && !is_random;
         let flags = i64::from(matches!(engine.class(ty), Class::Map(_)))
             | i64::from(reorders) << 1
@@ -302,11 +316,8 @@ impl<'a> Frame<'a> {
                 })
             });
             let sequence = list.value.to_sequence();
-            let payload = [crate::domain::Part::Field(Field::payload(present))];
-            let unique = sequence
-                .unique
-                .iter()
-                .filter_map(|it| Some(crate::domain::Path::new(it.parts().strip_prefix(&payload)?)));
+            let payload = [Part::Field(Field::payload(present))];
+            let unique = sequence.unique.iter().filter_map(|it| Some(Path::new(it.parts().strip_prefix(&payload)?)));
             let element = sequence.element.field(Field::payload(present));
             let payloads = Sequence { element, unique: unique.collect(), settled: Vec::new(), ..sequence.clone() };
             let payloads = list.with(payloads.into(), frame.engine.slice(frame.engine.type_arg(element_type, 0)));

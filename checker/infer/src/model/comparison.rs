@@ -55,17 +55,20 @@ impl Frame<'_> {
         ordering(left.taint().union(&right.taint()), pairs_of(left, right))
     }
 
-    /// Whether the workspace's own `cmp` for a type looks at all of a value.
-    pub(super) fn orders_totally(&mut self, ty: Ty) -> bool {
+    /// The parts in which two values of a type are identical if `cmp` says that they are equal.
+    pub(super) fn compared_parts(&mut self, ty: Ty) -> Vec<Path> {
+        let engine = self.engine;
+        let is_own = |role| engine.library.role(role).iter().any(|it| engine.holds(ty, Content::Special(*it)));
+        if is_own(Role::Eq) && !is_own(Role::Cmp) {
+            return Vec::new();
+        }
         let [left, right] = [(); 2].map(|()| Ident::whole(self.new_symbol(false)));
         let named = |ident: &Ident| Value::Det.edit(|node| node.track = Some(Track::of(ident.clone())));
         let before = self.store.clone();
         let ((_, pairs), _) =
             self.observing(|frame| frame.compare(Role::Cmp, &Typed::new(named(&left), ty), &named(&right), 0));
         self.store = before;
-        let compared: Vec<_> =
-            pairs.into_iter().filter(|(a, b)| a.path == b.path && a.symbol != b.symbol).map(|(a, _)| a.path).collect();
-        Path::default().is_covered_by(&compared)
+        pairs.into_iter().filter(|(a, b)| a.path == b.path && a.symbol != b.symbol).map(|(a, _)| a.path).collect()
     }
 
     pub(super) fn equal(&mut self, left: &Typed, right: &Typed) -> Value {
@@ -98,7 +101,8 @@ impl Frame<'_> {
             Family::Min | Family::Max => {
                 let is_plain = !engine.holds(ty, Content::Inexact) && !a.measure().handles && !b.measure().handles;
                 let is_own = engine.library.role(Role::Cmp).iter().any(|it| engine.holds(ty, Content::Special(*it)));
-                if !(is_plain && (!is_own || self.orders_totally(ty))) || !(a.measure().carried || b.measure().carried)
+                if !(is_plain && (!is_own || Path::default().is_covered_by(&self.compared_parts(ty))))
+                    || !(a.measure().carried || b.measure().carried)
                 {
                     let (taint, _) = self.compare(Role::Cmp, left, b, 0);
                     return a.settled().join(&b.settled()).untracked().opened(false).under(&taint);

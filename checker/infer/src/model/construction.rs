@@ -44,10 +44,11 @@ impl Frame<'_> {
             }
             (_, Class::Pointer { .. }) => self.clone_at(value, engine.type_arg(ty, 0), depth + 1),
             (_, Class::Sequence | Class::Heap | Class::Set(_) | Class::Map(_)) => {
-                let (sequence, element_type) = (value.to_sequence(), engine.element_type(ty));
+                let element_type = engine.element_type(ty);
+                let sequence = if is_own { self.items(&Typed::new(value.clone(), ty)) } else { value.to_sequence() };
                 let copies =
                     self.mapped(&sequence, &mut |frame, element| frame.clone_at(&element, element_type, depth + 1));
-                Sequence { pending: Value::Never, ..copies }.into()
+                Sequence { pending: Value::Never, order: value.to_sequence().order, ..copies }.into()
             }
             _ => value.clone(),
         }

@@ -64,6 +64,7 @@ impl Frame<'_> {
     }
 
     fn write_stream(&mut self, sink: Sink, stream: &Value, data: &Value) {
+        let stream = &opened(stream);
         let value = self.mix(&[stream.clone(), data.clone()], 0);
         let value = if stream.is_plain() { data.clone() } else { value };
         self.emit(sink, None, &value, if sink == Sink::File { stream.as_key() } else { Keys::default() });

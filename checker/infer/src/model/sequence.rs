@@ -1,8 +1,8 @@
 //! Iterators. Adapters run when they are made, which differs from running them lazily only in how
 //! far their closures' effects get.
 
-use det_check_ir::spec::{Class, Role};
-use det_check_ir::{Span, StepKind, Ty, TyKind};
+use det_check_ir::spec::{Arrangement, Class, Role};
+use det_check_ir::{Rule, Span, StepKind, Ty, TyKind};
 
 use crate::domain::{Change, Field, Handle, Part, Path, Projection, Sequence, Taint, Value};
 use crate::interpret::{Frame, Iteration, Target, Typed, concrete_parts, ties, unknown_part, unsettled};
@@ -46,7 +46,7 @@ impl<'a> Frame<'a> {
             return self.items(&source.with(iterator, result));
         }
         if let Some(target) = engine.pointee(ty) {
-            return self.borrowed_items(source, target);
+            return self.borrowed_items(source, target, false);
         }
         match (engine.class(ty), engine.kind(ty)) {
             (Class::Set(_) | Class::Map(_), _) => self.table_items(source, ty),
@@ -71,12 +71,15 @@ impl<'a> Frame<'a> {
         if let Some(rule) = self.engine.table_source(ty).filter(|_| !sequence.single && !sequence.element.is_never()) {
             sequence.order = self.originate(rule, &self.engine.type_name(ty), true, table.span);
             sequence.settled.clear();
+        } else if matches!(self.engine.class(ty), Class::Set(Arrangement::Hashed) | Class::Map(Arrangement::Hashed)) {
+            sequence.order.add(&self.originate(Rule::Platform, &self.engine.type_name(ty), true, table.span));
         }
         sequence
     }
 
     /// The elements of what a pointer leads to: pointers into a collection, or the rest of an iterator.
-    fn borrowed_items(&mut self, source: &Typed, ty: Ty) -> Sequence {
+    /// If a fixed number of them `is_counted` out, the length of the rest does not depend on the order.
+    pub(super) fn borrowed_items(&mut self, source: &Typed, ty: Ty, is_counted: bool) -> Sequence {
         let target = Target::of(&source.value);
         let owner = source.with(self.dereference(&source.value), ty);
         let mut sequence = self.items(&owner);
@@ -96,7 +99,8 @@ impl<'a> Frame<'a> {
             }
             Class::Set(_) | Class::Heap => return sequence,
             _ => {
-                self.advance(&target, &owner, &sequence);
+                let len = if is_counted { sequence.len.clone() } else { sequence.len.union(&sequence.order) };
+                self.advance(&target, &owner, &Sequence { len, ..sequence.clone() });
                 return sequence;
             }
         }

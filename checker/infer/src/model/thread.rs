@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use det_check_ir::{Rule, Sink, Source};
 
-use crate::domain::{Field, Handle, Label, Location, OriginId, Relabel, Rewrite, Sequence, Taint, Value};
+use crate::domain::{Field, Handle, Label, Location, OriginId, Relabel, Rewrite, Sequence, Sharing, Taint, Value};
 use crate::interpret::{Effects, Frame, Typed};
 use crate::record::{Destination, Standing};
 
@@ -191,6 +191,16 @@ impl<'a> Frame<'a> {
                 Rule::Concurrency,
                 &self.engine.type_name(self.engine.referent(channel.ty)),
                 true,
+                channel.span,
+            ));
+        }
+        // Threads that receive from one channel race for each message.
+        let is_rival = |it: &Sharing| it.readers.iter().any(|(thread, _)| !it.writers.contains(thread));
+        if queue.places.iter().any(|place| self.slot(place.location).sharing.is_some_and(|it| is_rival(&it))) {
+            later.add(&self.originate(
+                Rule::Concurrency,
+                &self.engine.type_name(self.engine.referent(channel.ty)),
+                false,
                 channel.span,
             ));
         }

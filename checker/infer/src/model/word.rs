@@ -1,13 +1,13 @@
 //! What each word of the vocabulary does. The loader has checked the kinds of the operands.
 
 use det_check_ir::spec::{Class, Term, Word};
-use det_check_ir::{Rule, Ty, TyKind};
+use det_check_ir::{CrateKind, Rule, Source, Ty, TyKind};
 
 use super::Model;
-use crate::domain::{Code, Fact, Field, Handle, Keys, Path, Projection, Sequence, Taint, Value, hash_of};
+use crate::domain::{Code, Fact, Field, Handle, Keys, Label, Path, Projection, Sequence, Taint, Value, hash_of};
 use crate::engine::Engine;
 use crate::interpret::{Frame, Output, Target, Typed};
-use crate::record::Destination;
+use crate::record::{Destination, Standing};
 use crate::types::Content;
 
 impl Frame<'_> {
@@ -91,6 +91,10 @@ impl Frame<'_> {
             (Word::Collect, _, [source, like]) => Typed::new(self.collected(source, like.ty), like.ty),
 
             (Word::Items, _, [source]) => list(self.items(source), source),
+            (Word::Advance, _, [source]) => match engine.pointee(source.ty) {
+                Some(iterator) => list(self.borrowed_items(source, iterator, true), source),
+                None => list(self.items(source), source),
+            },
             (Word::Sequence, _, [element]) => {
                 Typed::new(Value::sequence_of(element.value.settled()), engine.slice(element.ty))
             }
@@ -216,15 +220,14 @@ impl Frame<'_> {
             }
             (Word::Seed, _, [hasher]) => self.taint_of(&hasher.value).into(),
             (Word::Seeded, _, [hasher]) => {
-                let order = if engine.is_random_hasher(hasher.ty) { Taint::NONE } else { self.taint_of(&hasher.value) };
+                let order = if engine.is_random_hasher(hasher.ty) {
+                    Taint::NONE
+                } else {
+                    self.taint_of(&hasher.value.opened(false))
+                };
                 Sequence { order, ..Sequence::default() }.into()
             }
-            (Word::Variable, _, [name]) if name.value.fact() == Some(&Fact::InputName) => {
-                self.taint_of(&name.value).into()
-            }
-            (Word::Variable, _, [name]) => {
-                self.taint_of(&name.value).union(&self.source(Rule::Env, false, model)).into()
-            }
+            (Word::Variable, _, [name]) => self.taint_of(&name.value).union(&self.variable(&name.value, model)).into(),
             (Word::Temporary, _, [path]) => Value::leaf(path.value.taint(), vec![Handle::Temporary]),
             (Word::Opened, _, [path]) => super::output::opened(&path.value),
 
@@ -380,6 +383,19 @@ impl Frame<'_> {
 
     fn source(&mut self, rule: Rule, order_only: bool, model: &Model<'_>) -> Taint {
         self.originate(rule, &self.name_of(model), order_only, None)
+    }
+
+    /// The origin of an environment variable, unless it is an input.
+    fn variable(&mut self, name: &Value, model: &Model<'_>) -> Taint {
+        let is_binary = self.engine.program.krate(self.function.krate).kind == CrateKind::Binary;
+        match name.fact() {
+            Some(Fact::InputName { for_builds: true }) if is_binary && self.engine.contracts.in_use => {
+                let source = Source { rule: Rule::Env, order_only: false, name: self.name_of(model), subject: None };
+                Taint::of(Label::Origin(self.origin(source, Standing::Supposed)))
+            }
+            Some(Fact::InputName { .. }) => Taint::NONE,
+            _ => self.source(Rule::Env, false, model),
+        }
     }
 
     /// A second look at what already varies, as at a timer, is no new origin.
