@@ -8,12 +8,14 @@ use det_check_infer::Settings;
 use det_check_ir::spec::Specs;
 use det_check_ir::{Detail, FileId, Finding, Outcome, Program, Signature, Span};
 use det_check_report::Sources;
+use serde::{Deserialize, Serialize};
 
 use crate::config::{Config, Pass};
 use crate::failure::Failure;
 use crate::terminal::{Progress, Timings};
 
 /// Everything that a report is made from.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Analysis {
     pub(crate) outcome: Outcome,
     /// The workspace's files, and any other that `outcome` points into.
@@ -26,12 +28,14 @@ pub(crate) struct Analysis {
 pub(crate) struct Loaded<'a> {
     project: &'a Project,
     config: &'a Config,
-    workspace: Workspace,
+    workspace: &'a Workspace,
     specs: Specs,
 }
 
 impl<'a> Loaded<'a> {
+    /// Refreshes the workspace in `kept`, or loads one into it.
     pub(crate) fn new(
+        kept: &'a mut Option<Workspace>,
         project: &'a Project,
         selection: &Selection,
         config: &'a Config,
@@ -39,7 +43,12 @@ impl<'a> Loaded<'a> {
         timings: &mut Timings,
     ) -> Result<Loaded<'a>, Failure> {
         let specs = timings.measure("read the specs", || det_check_specs::load(&config.specs)).map_err(Failure::of)?;
-        let workspace = Workspace::load(project, selection, &|line| progress.show(line)).map_err(Failure::of)?;
+        let show = |line: &str| progress.show(line);
+        let workspace = match kept {
+            Some(workspace) => workspace.refresh(project, selection, &show).map(|()| &*workspace),
+            None => Workspace::load(project, selection, &show).map(|workspace| &*kept.insert(workspace)),
+        };
+        let workspace = workspace.map_err(Failure::of)?;
         for timing in workspace.timings() {
             timings.add(timing.phase, timing.duration);
         }

@@ -80,6 +80,9 @@ pub(crate) struct CheckArguments {
     /// Report the findings in the baseline too
     #[arg(long, conflicts_with = "baseline")]
     pub(crate) no_baseline: bool,
+    /// Keep running, and check again after each save
+    #[arg(long)]
+    pub(crate) watch: bool,
     #[command(flatten)]
     pub(crate) common: CommonArguments,
 }
@@ -113,6 +116,9 @@ pub(crate) struct CommonArguments {
     /// Show how long each phase took
     #[arg(long)]
     pub(crate) timings: bool,
+    /// Neither use nor store the result of an earlier run
+    #[arg(long)]
+    pub(crate) no_cache: bool,
     #[command(flatten)]
     pub(crate) rules: RuleArguments,
     #[command(flatten)]

@@ -4,12 +4,13 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use det_check_frontend::{Project, Selection};
+use det_check_frontend::{Project, Selection, Workspace};
 use det_check_ir::Rule;
 use det_check_report::{Baseline, Format, Report, RuleDoc, Style, printable};
 
 use crate::analysis::{self, Analysis, Loaded};
 use crate::arguments::{self, BaselineArguments, CheckArguments, CommonArguments, InferArguments};
+use crate::cache::Cache;
 use crate::config::Config;
 use crate::coverage;
 use crate::failure::Failure;
@@ -19,12 +20,7 @@ const BASELINE_FILE: &str = "det-check-baseline.toml";
 
 pub(crate) fn check(arguments: &CheckArguments) -> Result<ExitCode, Failure> {
     let mut run = Run::start(&arguments.common)?;
-    let path = run.baseline_path(arguments.baseline.as_deref());
-    let baseline = if arguments.no_baseline { None } else { Baseline::read(&path).map_err(Failure::of)? };
-    if arguments.baseline.is_some() && baseline.is_none() {
-        let problem = format!("the baseline {} does not exist", path.display());
-        return Err(Failure::new(problem, "create it with `cargo det-check baseline --baseline FILE`"));
-    }
+    let baseline = run.baseline(arguments)?;
     let analysis = run.analyze()?;
     let report = run.report(analysis, baseline.as_ref());
     show(&report, arguments)?;
@@ -47,7 +43,7 @@ pub(crate) fn baseline(arguments: &BaselineArguments) -> Result<(), Failure> {
 pub(crate) fn infer(arguments: &InferArguments) -> Result<(), Failure> {
     let mut run = Run::start(&arguments.common)?;
     let filter = arguments.filter.as_deref().unwrap_or_default();
-    let (signatures, files) = run.with_workspace(|loaded| loaded.signatures(filter))?;
+    let (signatures, files) = run.with_workspace(&mut None, |loaded| loaded.signatures(filter))?;
     if signatures.is_empty() && !filter.is_empty() {
         let problem = format!("no function in the selected packages has `{filter}` in its path");
         return Err(Failure::new(problem, "give part of a path, such as `Node::write_to`, or no filter at all"));
@@ -68,16 +64,16 @@ pub(crate) fn completions(shell: clap_complete::Shell) -> Result<(), Failure> {
 }
 
 /// What the commands that analyse a workspace have in common.
-struct Run<'a> {
+pub(crate) struct Run<'a> {
     arguments: &'a CommonArguments,
     selection: Selection,
-    project: Project,
-    config: Config,
+    pub(crate) project: Project,
+    pub(crate) config: Config,
     timings: Timings,
 }
 
 impl<'a> Run<'a> {
-    fn start(arguments: &'a CommonArguments) -> Result<Run<'a>, Failure> {
+    pub(crate) fn start(arguments: &'a CommonArguments) -> Result<Run<'a>, Failure> {
         let mut timings = Timings::start();
         let selection = arguments.selection.selection();
         let project = timings.measure("read the manifests", || Project::discover(&selection)).map_err(Failure::of)?;
@@ -85,7 +81,17 @@ impl<'a> Run<'a> {
         Ok(Run { arguments, selection, project, config, timings })
     }
 
-    fn baseline_path(&self, given: Option<&Path>) -> PathBuf {
+    pub(crate) fn baseline(&self, arguments: &CheckArguments) -> Result<Option<Baseline>, Failure> {
+        let path = self.baseline_path(arguments.baseline.as_deref());
+        let baseline = if arguments.no_baseline { None } else { Baseline::read(&path).map_err(Failure::of)? };
+        if arguments.baseline.is_some() && baseline.is_none() {
+            let problem = format!("the baseline {} does not exist", path.display());
+            return Err(Failure::new(problem, "create it with `cargo det-check baseline --baseline FILE`"));
+        }
+        Ok(baseline)
+    }
+
+    pub(crate) fn baseline_path(&self, given: Option<&Path>) -> PathBuf {
         match given {
             Some(path) => {
                 path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.to_owned())
@@ -95,16 +101,34 @@ impl<'a> Run<'a> {
     }
 
     fn analyze(&mut self) -> Result<Analysis, Failure> {
-        self.with_workspace(|loaded| loaded.check())
+        let (cache, cached) = self.timings.measure("look in the cache", || {
+            let is_used = !self.arguments.no_cache;
+            let cache = is_used.then(|| Cache::find(&self.project, &self.selection, &self.config)).flatten();
+            let cached = cache.as_ref().and_then(Cache::read);
+            (cache, cached)
+        });
+        if let Some(analysis) = cached {
+            return Ok(analysis);
+        }
+        let mut workspace = None;
+        let analysis = self.with_workspace(&mut workspace, |loaded| loaded.check())?;
+        if let Some((cache, workspace)) = cache.zip(workspace) {
+            self.timings.measure("write the cache", || cache.write(&workspace.inputs(), &analysis));
+        }
+        Ok(analysis)
     }
 
-    fn with_workspace<T>(&mut self, work: impl FnOnce(&Loaded<'_>) -> Result<T, Failure>) -> Result<T, Failure> {
+    pub(crate) fn with_workspace<T>(
+        &mut self,
+        kept: &mut Option<Workspace>,
+        work: impl FnOnce(&Loaded<'_>) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
         let progress = Progress::new(self.arguments.quiet);
-        let loaded = Loaded::new(&self.project, &self.selection, &self.config, &progress, &mut self.timings)?;
+        let loaded = Loaded::new(kept, &self.project, &self.selection, &self.config, &progress, &mut self.timings)?;
         self.timings.measure("infer", || work(&loaded))
     }
 
-    fn report(&mut self, analysis: Analysis, baseline: Option<&Baseline>) -> Report {
+    pub(crate) fn report(&mut self, analysis: Analysis, baseline: Option<&Baseline>) -> Report {
         self.timings.measure("report", || {
             let policy = self.config.policy(&analysis.files);
             let coverage = coverage::of(&self.project, &self.selection, &self.arguments.rules, &analysis);
@@ -113,14 +137,14 @@ impl<'a> Run<'a> {
         })
     }
 
-    fn finish(self) {
+    pub(crate) fn finish(self) {
         if self.arguments.timings {
             self.timings.show();
         }
     }
 }
 
-fn show(report: &Report, arguments: &CheckArguments) -> Result<(), Failure> {
+pub(crate) fn show(report: &Report, arguments: &CheckArguments) -> Result<(), Failure> {
     let format = Format::from(arguments.format);
     let plain = Style { color: false, verbose: arguments.verbose > 0 };
     let for_stdout = Style { color: terminal::has_color(arguments.common.color, &io::stdout()), ..plain };

@@ -2,12 +2,14 @@
 
 mod analysis;
 mod arguments;
+mod cache;
 mod commands;
 mod config;
 mod coverage;
 mod failure;
 mod rerun;
 mod terminal;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -30,6 +32,7 @@ fn main() -> ExitCode {
 
 fn run(command: Command) -> Result<ExitCode, Failure> {
     match command {
+        Command::Check(arguments) if arguments.watch => return watch::run(&arguments),
         Command::Check(arguments) => return commands::check(&arguments),
         Command::Rerun(arguments) => return rerun::run(&arguments),
         Command::Baseline(arguments) => commands::baseline(&arguments)?,

@@ -48,7 +48,11 @@ impl salsa::Database for Database {}
 #[salsa::db]
 impl SourceDatabase for Database {
     fn file_text(&self, id: FileId) -> FileText {
-        *self.files.get(id).input.get_or_init(|| FileText::new(self, self.files.parser_text(id).as_str().into(), id))
+        let file = self.files.get(id);
+        *file.input.get_or_init(|| {
+            let text = self.files.parser_text(id).as_str().into();
+            FileText::builder(text, id).durability(self.files.durability(&file.path)).new(self)
+        })
     }
 
     fn resolve_path(&self, path: AnchoredPath<'_>) -> Option<FileId> {

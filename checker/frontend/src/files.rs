@@ -1,6 +1,6 @@
 //! Source files, read from disk when name resolution first reaches them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
@@ -9,16 +9,19 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use ra_ap_base_db::FileText;
 use ra_ap_vfs::FileId;
 use rustc_hash::FxHashMap;
+use salsa::Durability;
 
+use crate::inputs::{self, Content};
 use crate::stdlib::{self, Library};
-use crate::{Error, limits};
+use crate::{Error, limits, outline};
 
 /// The numbers of files depend on which thread came first, so they never leave this crate.
 pub(crate) struct Files {
     /// Files that exist only in memory, by their path under `built_in_root`.
     built_in: Arc<Library>,
     built_in_root: PathBuf,
-    view: View,
+    cargo_home: Option<PathBuf>,
+    pub(crate) view: View,
     table: Mutex<Table>,
 }
 
@@ -26,6 +29,8 @@ pub(crate) struct Files {
 #[derive(Clone, Default, PartialEq, Eq)]
 pub(crate) struct View {
     pub(crate) with_vector_code: bool,
+    /// Spans may point into downloaded files, so those cannot be reduced to outlines.
+    pub(crate) with_whole_downloads: bool,
     /// The rules of each macro that expands without end, which the parser is not shown.
     pub(crate) hidden: BTreeSet<(PathBuf, usize, usize)>,
 }
@@ -41,11 +46,13 @@ struct Table {
     files: Vec<Arc<File>>,
     /// Holds `None` for a path that was looked for in vain.
     by_path: FxHashMap<PathBuf, Option<FileId>>,
+    /// Each link that a path left by `..`, and where it led.
+    links: BTreeMap<PathBuf, PathBuf>,
 }
 
 impl Files {
     pub(crate) fn new(built_in: Arc<Library>, built_in_root: PathBuf, view: View) -> Files {
-        Files { built_in, built_in_root, view, table: Mutex::default() }
+        Files { built_in, built_in_root, cargo_home: inputs::cargo_home(), view, table: Mutex::default() }
     }
 
     pub(crate) fn find(&self, path: &Path) -> Option<FileId> {
@@ -88,6 +95,10 @@ impl Files {
     /// An unreadable file counts as empty here, and is reported if it turns out to be code.
     pub(crate) fn parser_text(&self, id: FileId) -> String {
         let mut text = self.text(id).map(|text| for_parser(&text)).unwrap_or_default();
+        let path = &self.get(id).path;
+        if !self.view.with_whole_downloads && self.is_downloaded(path) && path.extension() == Some("rs".as_ref()) {
+            text = outline::outline(&text);
+        }
         for range in self.hidden_in(id) {
             if text.get(range.clone()).is_some() {
                 text.replace_range(range.clone(), &" ".repeat(range.len()));
@@ -101,11 +112,36 @@ impl Files {
         self.view.hidden.iter().filter(move |(path, ..)| *path == file.path).map(|&(_, start, end)| start..end)
     }
 
-    /// Every path on disk that has been read or looked for, sorted.
-    pub(crate) fn inputs(&self) -> Vec<PathBuf> {
-        let mut paths: Vec<PathBuf> = self.table().by_path.keys().filter(|it| !self.is_built_in(it)).cloned().collect();
-        paths.sort();
-        paths
+    /// What was at each path on disk that has been read or looked for.
+    pub(crate) fn inputs(&self) -> BTreeMap<PathBuf, Content> {
+        let table = self.table();
+        let content = |id: &Option<FileId>| match id.map(|id| table.files[id.index() as usize].content.get()) {
+            None => Content::Absent,
+            Some(None) => Content::Unread,
+            Some(Some(Err(_))) => Content::Unreadable,
+            Some(Some(Ok(text))) => Content::of_text(text.as_bytes()),
+        };
+        let on_disk = table.by_path.iter().filter(|(path, _)| !self.is_built_in(path));
+        let links = table.links.iter().map(|(link, target)| (link.clone(), Content::Link(target.clone())));
+        on_disk.map(|(path, id)| (path.clone(), content(id))).chain(links).collect()
+    }
+
+    /// Forgets the text of a file, so that it is read again. Absent for a path that held none.
+    pub(crate) fn forget(&self, path: &Path) -> Option<FileId> {
+        let mut table = self.table();
+        let id = (*table.by_path.get(path)?)?;
+        let file = &mut table.files[id.index() as usize];
+        *file = Arc::new(File { path: file.path.clone(), input: file.input.clone(), content: OnceLock::new() });
+        Some(id)
+    }
+
+    /// After an edit, what depends only on durable files need not even be verified.
+    pub(crate) fn durability(&self, path: &Path) -> Durability {
+        if self.is_built_in(path) || self.is_downloaded(path) { Durability::HIGH } else { Durability::LOW }
+    }
+
+    pub(crate) fn is_downloaded(&self, path: &Path) -> bool {
+        self.cargo_home.as_ref().is_some_and(|home| inputs::is_downloaded(path, home))
     }
 
     pub(crate) fn is_built_in(&self, path: &Path) -> bool {
@@ -129,7 +165,9 @@ impl Files {
                 continue;
             }
             if !self.is_built_in(&normal) && normal.is_symlink() {
-                normal = normal.canonicalize().unwrap_or(normal);
+                let target = normal.canonicalize().unwrap_or_else(|_| normal.clone());
+                self.table().links.insert(normal, target.clone());
+                normal = target;
             }
             normal.pop();
         }
@@ -151,7 +189,7 @@ pub(crate) fn for_parser(text: &str) -> String {
     }
 }
 
-fn read(path: &Path) -> Result<Arc<str>, Error> {
+pub(crate) fn read(path: &Path) -> Result<Arc<str>, Error> {
     let cannot_read = |error| Error::io("read", path, &error);
     if fs::metadata(path).map_err(cannot_read)?.len() > limits::MAX_FILE_BYTES {
         let problem = format!("{} is larger than the limit of {} MiB", path.display(), limits::MAX_FILE_BYTES >> 20);

@@ -11,7 +11,8 @@ use ra_ap_hir_def::{
 use ra_ap_hir_expand::{HirFileId, MacroCallId, MacroCallKind, MacroDefKind};
 use ra_ap_hir_ty::InferenceResult;
 use ra_ap_hir_ty::method_resolution::TraitImpls;
-use ra_ap_syntax::ast::HasName;
+use ra_ap_syntax::AstNode;
+use ra_ap_syntax::ast::{self, HasName};
 use rustc_hash::FxHashMap;
 
 use crate::database::Database;
@@ -76,12 +77,13 @@ impl Inventory {
             self.module_files.extend(module.origin.file_id().map(|file| (file, items.krate())));
             self.included_files.extend(module.scope.iter_macro_invoc().filter_map(|(_, &it)| included_file(db, it)));
             module.scope.declarations().for_each(|declaration| self.add_declaration(db, declaration));
-            for id in module.scope.impls().filter(|id| !is_from_deserialize(db, graph, id.lookup(db).id.file_id)) {
+            for id in module.scope.impls().filter(|id| !is_from_plain_deserialize(db, graph, id.lookup(db).id.file_id))
+            {
                 self.impls.push(id);
                 self.add_members(db, &id.impl_items(db).items);
             }
             let constants = module.scope.unnamed_consts();
-            let constants = constants.filter(|id| !is_from_deserialize(db, graph, id.lookup(db).id.file_id));
+            let constants = constants.filter(|id| !is_from_plain_deserialize(db, graph, id.lookup(db).id.file_id));
             self.bodies.extend(constants.map(DefWithBodyId::from));
         }
     }
@@ -168,12 +170,22 @@ fn included_file(db: &Database, call: MacroCallId) -> Option<(EditionedFileId, C
     Some((location.include_file_id(db, call)?, location.krate))
 }
 
-/// What serde derives for `Deserialize` is long, slow to type, and only copies its input.
-fn is_from_deserialize(db: &Database, graph: &Graph, file: HirFileId) -> bool {
+/// What serde derives for `Deserialize` is long and slow to type. It only copies its input, unless
+/// an attribute makes it call a function or a conversion that the user may have written.
+fn is_from_plain_deserialize(db: &Database, graph: &Graph, file: HirFileId) -> bool {
+    const CALLING: [&str; 7] =
+        ["default", "deserialize_with", "from", "skip", "skip_deserializing", "try_from", "with"];
     let Some(call) = file.macro_file().map(|call| call.loc(db)) else { return false };
-    let (MacroCallKind::Derive { .. }, MacroDefKind::ProcMacro(function, ..)) = (&call.kind, call.def.kind) else {
+    let (MacroCallKind::Derive { ast_id, .. }, MacroDefKind::ProcMacro(function, ..)) = (&call.kind, call.def.kind)
+    else {
         return false;
+    };
+    let calls_users_code = || {
+        let attributes = ast_id.to_node(db).syntax().descendants().filter(|node| ast::Attr::can_cast(node.kind()));
+        let mut tokens = attributes.flat_map(|it| it.descendants_with_tokens().filter_map(|it| it.into_token()));
+        tokens.any(|token| CALLING.contains(&token.text()))
     };
     graph.describe(call.def.krate).name == "serde_derive"
         && function.to_node(db).name().is_some_and(|name| name.text().contains("deserialize"))
+        && !calls_users_code()
 }

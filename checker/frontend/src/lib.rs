@@ -3,15 +3,18 @@
 //! Loading has four steps. `build` asks Cargo for the crates, `graph` hands them to rust-analyzer
 //! with a slimmed `stdlib`, `inventory` lists and types the workspace's items, and `sources` checks
 //! its files. After that, `program` answers the engine's questions, and `lower` makes each body.
+//! `inputs` records what all this depended on, for the cache and for refreshing a workspace.
 
 mod build;
 mod database;
 mod error;
 mod files;
 mod graph;
+mod inputs;
 mod inventory;
 mod limits;
 mod lower;
+mod outline;
 mod probe;
 mod proc_macros;
 mod program;
@@ -26,6 +29,7 @@ mod workspace;
 
 pub use build::wrap_rustc;
 pub use error::Error;
+pub use inputs::Inputs;
 pub use project::{Member, Project};
 pub use selection::Selection;
 pub use sources::SourceFile;

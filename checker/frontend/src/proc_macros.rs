@@ -39,7 +39,7 @@ impl ProcMacros {
     }
 }
 
-fn reached_by_members(units: &[Unit]) -> Vec<bool> {
+pub(crate) fn reached_by_members(units: &[Unit]) -> Vec<bool> {
     let mut reached = vec![false; units.len()];
     let mut pending: Vec<usize> = (0..units.len()).filter(|&index| units[index].member.is_some()).collect();
     while let Some(index) = pending.pop() {

@@ -1,11 +1,17 @@
 //! The members of a workspace, which Cargo can list without building anything.
 
+use std::collections::BTreeMap;
+use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 use cargo_metadata::{DependencyKind, Metadata, Package};
 
-use crate::{Error, Selection};
+use crate::inputs::Stamp;
+use crate::{Error, Selection, toolchain};
+
+/// A shell changes these from one command to the next. A macro or a build script may read any other.
+const SHELL_VARIABLES: [&str; 3] = ["_", "OLDPWD", "SHLVL"];
 
 /// A workspace as its manifests describe it. All paths are absolute.
 #[derive(Clone, Debug)]
@@ -19,6 +25,8 @@ pub struct Project {
     pub metadata: serde_json::Value,
     /// Sorted by name.
     pub members: Vec<Member>,
+    /// The hash of all that Cargo said.
+    pub(crate) description: blake3::Hash,
 }
 
 #[derive(Clone, Debug)]
@@ -36,7 +44,7 @@ pub struct Member {
 
 impl Project {
     pub fn discover(selection: &Selection) -> Result<Project, Error> {
-        let metadata = read_metadata(selection)?;
+        let (metadata, description) = read_metadata(selection)?;
         if let Some(unknown) =
             selection.packages.iter().find(|spec| !metadata.packages.iter().any(|it| names(spec, it)))
         {
@@ -60,13 +68,32 @@ impl Project {
             target_dir,
             metadata: metadata.workspace_metadata,
             members,
+            description,
         })
+    }
+
+    /// A hash of all that loading depends on, apart from its [`Inputs`](crate::Inputs): the members and
+    /// their targets, the flags, the environment, the compiler's version and this executable.
+    /// Absent if one of them cannot be told.
+    pub fn key(&self, selection: &Selection) -> Option<String> {
+        // A target can be described by a file, which only the compiler knows how to find.
+        if selection.target.as_ref().is_some_and(|target| target.ends_with(".json")) {
+            return None;
+        }
+        let rustc = env::var_os("RUSTC").unwrap_or_else(|| "rustc".into());
+        let version = toolchain::ask(Path::new(&rustc), &["-vV"], &[]).ok()?;
+        let checker = Some(Stamp::of(&env::current_exe().ok()?)).filter(|stamp| *stamp != Stamp::Absent)?;
+        let mut variables: BTreeMap<_, _> = env::vars_os().collect();
+        variables.retain(|name, _| !SHELL_VARIABLES.iter().any(|it| name == it));
+        let selection = Selection { jobs: None, ..selection.clone() };
+        let all = (self.description, selection, env::current_dir().ok()?, variables, version, checker);
+        Some(blake3::hash(format!("{all:?}").as_bytes()).to_hex().to_string())
     }
 }
 
 /// The Cargo that started this process, or else the one on the path.
 pub(crate) fn cargo() -> Command {
-    let mut command = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
     command.stdin(Stdio::null());
     command
 }
@@ -78,7 +105,7 @@ pub(crate) fn cannot_run(command: &Command, error: &std::io::Error) -> Error {
     )
 }
 
-fn read_metadata(selection: &Selection) -> Result<Metadata, Error> {
+fn read_metadata(selection: &Selection) -> Result<(Metadata, blake3::Hash), Error> {
     let mut command = cargo();
     command.args(["metadata", "--no-deps", "--format-version=1", "--color=never"]).args(selection.common_flags());
     let Output { status, stdout, stderr } = command.output().map_err(|error| cannot_run(&command, &error))?;
@@ -92,7 +119,7 @@ fn read_metadata(selection: &Selection) -> Result<Metadata, Error> {
         };
         return Err(Error::new(message, remedy));
     }
-    serde_json::from_slice(&stdout).map_err(|error| {
+    serde_json::from_slice(&stdout).map(|metadata| (metadata, blake3::hash(&stdout))).map_err(|error| {
         Error::new(format!("cannot read the output of `cargo metadata`: {error}"), "use a current release of Cargo")
     })
 }

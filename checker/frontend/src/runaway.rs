@@ -54,6 +54,11 @@ impl Watch {
         rules.map(|(file, range)| (db.files.get(file).path.clone(), range.start, range.end)).collect()
     }
 
+    /// Starts counting anew, as an edit expands the same calls again.
+    pub(crate) fn reset(&self) {
+        *self.counts() = Counts::default();
+    }
+
     fn is_runaway(&self, db: &dyn SourceDatabase, key: DatabaseKeyIndex) -> bool {
         if self.query.get().is_none() {
             if !db.ingredient_debug_name(key.ingredient_index()).trim_end_matches('_').ends_with(EXPANDING_QUERY) {

@@ -40,6 +40,10 @@ pub struct Selection {
 }
 
 impl Selection {
+    pub(crate) fn threads(&self) -> usize {
+        self.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from)).max(1)
+    }
+
     /// The flags that every Cargo command takes.
     pub(crate) fn common_flags(&self) -> Vec<OsString> {
         let mut flags = switches(&[("--offline", self.offline), ("--locked", self.locked), ("--frozen", self.frozen)]);

@@ -10,6 +10,7 @@ use ra_ap_hir_def::nameres::diagnostics::DefDiagnosticKind;
 use ra_ap_syntax::ast::HasName;
 use ra_ap_syntax::{AstNode, SyntaxError};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use crate::Error;
 use crate::database::Database;
@@ -18,7 +19,7 @@ use crate::graph::Graph;
 use crate::inventory::{Inventory, in_parallel};
 use crate::toolchain::Toolchain;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SourceFile {
     pub id: FileId,
     /// Absolute.

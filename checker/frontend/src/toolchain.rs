@@ -64,13 +64,20 @@ impl Toolchain {
         self.cfgs.get(&invocation.target_flags).map_or(&[], Vec::as_slice)
     }
 
+    /// The compiler, and the server for proc macros if there is one.
+    pub(crate) fn programs(&self) -> impl Iterator<Item = PathBuf> {
+        let compiler = self.sysroot.join("bin").join(format!("rustc{}", std::env::consts::EXE_SUFFIX));
+        let chosen = Some(self.rustc.clone()).filter(|path| path.is_absolute());
+        [Some(compiler), chosen, self.proc_macro_server()].into_iter().flatten()
+    }
+
     pub(crate) fn proc_macro_server(&self) -> Option<PathBuf> {
         let name = format!("rust-analyzer-proc-macro-srv{}", std::env::consts::EXE_SUFFIX);
         ["libexec", "lib"].iter().map(|folder| self.sysroot.join(folder).join(&name)).find(|path| path.is_file())
     }
 }
 
-fn ask(rustc: &Path, question: &[&str], flags: &[String]) -> Result<String, Error> {
+pub(crate) fn ask(rustc: &Path, question: &[&str], flags: &[String]) -> Result<String, Error> {
     let mut command = Command::new(rustc);
     // A stable compiler sets the unstable cfgs that the standard library needs, but does not print them.
     command.args(question).args(flags).env("RUSTC_BOOTSTRAP", "1").stdin(Stdio::null());

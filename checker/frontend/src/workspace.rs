@@ -1,16 +1,19 @@
 //! Loading a workspace, phase by phase.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use det_check_ir::{FileId, Program};
+use ra_ap_base_db::SourceDatabase;
 
+use crate::build::Unit;
 use crate::database::Database;
 use crate::files::{Files, View};
 use crate::graph::{Build, Graph, HASH_TABLES_PATH};
+use crate::inputs::{self, BuildInputs, Content, Inputs, Start};
 use crate::inventory::Inventory;
-use crate::proc_macros::ProcMacros;
+use crate::proc_macros::{ANNOTATIONS, ProcMacros};
 use crate::program::Analysis;
 use crate::sources::{SourceFile, Sources};
 use crate::stdlib::Library;
@@ -22,6 +25,7 @@ pub struct Workspace {
     /// Locked only to be cloned, since each thread needs a clone of its own.
     db: Mutex<Database>,
     loaded: Loaded,
+    setup: Setup,
     timings: Vec<Timing>,
 }
 
@@ -39,14 +43,23 @@ pub(crate) struct Loaded {
     pub(crate) sources: Sources,
 }
 
+/// What a workspace was loaded with, and can be refreshed with while it still holds.
+struct Setup {
+    description: blake3::Hash,
+    selection: Selection,
+    units: Vec<Unit>,
+    toolchain: Toolchain,
+    inputs: BuildInputs,
+}
+
 impl Workspace {
     /// Runs the build scripts, builds the proc macros and reads the source. `progress` gets a short
     /// line, such as "Compiling syn v2.0.1", whenever the work moves on.
     pub fn load(project: &Project, selection: &Selection, progress: &dyn Fn(&str)) -> Result<Workspace, Error> {
-        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        let jobs = selection.jobs.unwrap_or_else(cores).max(1);
-        let mut clock = Clock { last: Instant::now(), timings: Vec::new() };
+        let jobs = selection.threads();
+        let mut clock = Clock::start();
 
+        let start = Start::now(project);
         let units = build::units(project, selection, progress)?;
         let members = || units.iter().filter(|unit| unit.member.is_some());
         let sample = members().find(|unit| unit.invocation.is_check).or(members().next()).ok_or_else(|| {
@@ -55,6 +68,7 @@ impl Workspace {
         clock.lap("cargo");
 
         let toolchain = Toolchain::of(&sample.invocation.rustc, units.iter().map(|unit| &unit.invocation))?;
+        let inputs = BuildInputs::take(project, &units, &toolchain, &start);
         let mut built_in = stdlib::load(&toolchain, jobs, progress)?;
         built_in.insert(HASH_TABLES_PATH.to_owned(), stdlib::stand_ins::HASH_TABLES.to_owned());
         built_in.insert(probe::PATH.to_owned(), probe::SOURCE.to_owned());
@@ -70,7 +84,18 @@ impl Workspace {
         progress("Inferring types");
         loaded.inventory.infer_types(&db, &loaded.graph, jobs);
         clock.lap("types");
-        Ok(Workspace { db: Mutex::new(db), loaded, timings: clock.timings })
+        let setup = Setup { description: project.description, selection: selection.clone(), units, toolchain, inputs };
+        Ok(Workspace { db: Mutex::new(db), loaded, setup, timings: clock.timings })
+    }
+
+    /// Catches up with the disk, and keeps whatever the edits cannot have affected. After an error
+    /// the workspace answers for older files, until it is refreshed again.
+    pub fn refresh(&mut self, project: &Project, selection: &Selection, progress: &dyn Fn(&str)) -> Result<(), Error> {
+        let is_same_project = self.setup.description == project.description && self.setup.selection == *selection;
+        if !(is_same_project && self.refresh_in_place(project, progress)?) {
+            *self = Workspace::load(project, selection, progress)?;
+        }
+        Ok(())
     }
 
     /// Runs `analyze` on a thread with a large stack. The handles belong to this one call, except
@@ -90,13 +115,60 @@ impl Workspace {
         self.loaded.sources.get(&self.db(), id)
     }
 
-    /// Every source file that has been read or looked for so far, the standard library's aside, sorted.
-    pub fn inputs(&self) -> Vec<PathBuf> {
-        self.db().files.inputs()
+    /// What the answers so far depend on. A question can read further files, so ask this last.
+    pub fn inputs(&self) -> Inputs {
+        Inputs { sources: self.db().files.inputs(), build: self.setup.inputs.clone() }
     }
 
     pub fn timings(&self) -> &[Timing] {
         &self.timings
+    }
+
+    /// False if more has changed than the text of some files.
+    fn refresh_in_place(&mut self, project: &Project, progress: &dyn Fn(&str)) -> Result<bool, Error> {
+        let Setup { selection, units, toolchain, inputs, .. } = &mut self.setup;
+        let (mut clock, jobs) = (Clock::start(), selection.threads());
+        let db = self.db.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let current = match inputs.without_running_cargo() {
+            Some(current) => current,
+            None => {
+                let start = Start::now(project);
+                if build::units(project, selection, progress)? != *units {
+                    return Ok(false);
+                }
+                BuildInputs::take(project, units, toolchain, &start)
+            }
+        };
+        clock.lap("cargo");
+
+        let sources = db.files.inputs();
+        let is_source = |path: &Path| path.extension().is_some_and(|it| it == "rs") && sources.contains_key(path);
+        let edited: Vec<_> = sources.iter().filter(|(path, content)| !content.is_at(path)).collect();
+        // The database does not record which answers rest on the existence of a file.
+        let is_edit = |(path, content): &(&PathBuf, &Content)| path.is_file() && matches!(content, Content::Text(_));
+        if !current.expands_like(inputs, is_source) || !edited.iter().all(is_edit) || !db.files.view.hidden.is_empty() {
+            return Ok(false);
+        }
+        *inputs = current;
+        db.watch.reset();
+        for (path, _) in edited {
+            if let Some(id) = db.files.forget(path) {
+                let text = db.files.parser_text(id);
+                db.set_file_text_with_durability(id, &text, db.files.durability(path));
+            }
+        }
+        let (surveyed, view) = survey(db, &self.loaded.graph, toolchain, jobs);
+        if view != db.files.view {
+            // The database has seen an expansion stopped, so no later edit may be applied to it.
+            self.setup.description = blake3::hash(&[]);
+            return Ok(false);
+        }
+        (self.loaded.inventory, self.loaded.sources) = surveyed?;
+        clock.lap("names");
+        self.loaded.inventory.infer_types(db, &self.loaded.graph, jobs);
+        clock.lap("types");
+        self.timings = clock.timings;
+        Ok(true)
     }
 
     fn db(&self) -> MutexGuard<'_, Database> {
@@ -118,25 +190,23 @@ fn discard(db: Database) {
 
 /// Starts again if an attempt shows that the files must be seen differently, which is rare.
 fn resolve_names(built_in: &Arc<Library>, build: &Build<'_>, jobs: usize) -> Result<(Database, Loaded), Error> {
-    let mut view = View::default();
+    let home = inputs::cargo_home();
+    let is_shown = |unit: &Unit| {
+        let is_annotations = |&(_, index): &(String, usize)| build.units[index].invocation.crate_name == ANNOTATIONS;
+        unit.member.is_some() || unit.dependencies.iter().any(is_annotations)
+    };
+    let mut downloads =
+        build.units.iter().filter(|it| home.as_ref().is_some_and(|home| inputs::is_downloaded(&it.root, home)));
+    let mut view = View { with_whole_downloads: downloads.any(is_shown), ..View::default() };
     loop {
         let mut db =
             Database::new(Files::new(built_in.clone(), build.toolchain.sysroot.join("built-in"), view.clone()));
         let graph = Graph::load(&mut db, build)?;
-        let (clone, earlier) = (db.clone(), view.clone());
-        let (graph_seen, next) = (&graph, &mut view);
-        let surveyed = threads::with_large_stack(move || {
-            ra_ap_hir_ty::attach_db(&clone, || {
-                let surveyed = survey(&clone, graph_seen, build.toolchain, jobs);
-                next.hidden.extend(clone.watch.stopped_rules(&clone));
-                surveyed
-            })
-        });
-        let own_files = surveyed.iter().flat_map(|(_, sources)| &sources.own);
-        view.with_vector_code |= own_files.into_iter().any(|file| stdlib::mentions_vector_code(&file.text));
+        let (surveyed, next) = survey(&db, &graph, build.toolchain, jobs);
+        let is_final = std::mem::replace(&mut view, next) == view;
         match surveyed {
-            Ok((inventory, sources)) if view == earlier => return Ok((db, Loaded { graph, inventory, sources })),
-            Err(error) if view == earlier => {
+            Ok((inventory, sources)) if is_final => return Ok((db, Loaded { graph, inventory, sources })),
+            Err(error) if is_final => {
                 discard(db);
                 return Err(error);
             }
@@ -145,15 +215,32 @@ fn resolve_names(built_in: &Arc<Library>, build: &Build<'_>, jobs: usize) -> Res
     }
 }
 
-fn survey(db: &Database, graph: &Graph, toolchain: &Toolchain, jobs: usize) -> Result<(Inventory, Sources), Error> {
-    let surveyed = threads::guard(|| {
-        let inventory = Inventory::take(db, graph, jobs);
-        Sources::collect(db, graph, &inventory, toolchain, jobs).map(|sources| (inventory, sources))
-    });
-    surveyed.map_err(|message| {
-        let remedy = "see whether `cargo check` passes; if it does, this is a bug in the checker";
-        Error::new(format!("name resolution failed: {message}"), remedy)
-    })?
+/// Also tells how the files should be seen, which may not be how the database sees them.
+fn survey(
+    db: &Database,
+    graph: &Graph,
+    toolchain: &Toolchain,
+    jobs: usize,
+) -> (Result<(Inventory, Sources), Error>, View) {
+    let (db, mut view) = (db.clone(), db.files.view.clone());
+    threads::with_large_stack(move || {
+        ra_ap_hir_ty::attach_db(&db, || {
+            let surveyed = threads::guard(|| {
+                let inventory = Inventory::take(&db, graph, jobs);
+                Sources::collect(&db, graph, &inventory, toolchain, jobs).map(|sources| (inventory, sources))
+            });
+            let surveyed = surveyed.unwrap_or_else(|message| {
+                let remedy = "see whether `cargo check` passes; if it does, this is a bug in the checker";
+                Err(Error::new(format!("name resolution failed: {message}"), remedy))
+            });
+            view.hidden.extend(db.watch.stopped_rules(&db));
+            for file in surveyed.iter().flat_map(|(_, sources)| &sources.own) {
+                view.with_vector_code |= stdlib::mentions_vector_code(&file.text);
+                view.with_whole_downloads |= db.files.is_downloaded(&file.path);
+            }
+            (surveyed, view)
+        })
+    })
 }
 
 struct Clock {
@@ -162,6 +249,10 @@ struct Clock {
 }
 
 impl Clock {
+    fn start() -> Clock {
+        Clock { last: Instant::now(), timings: Vec::new() }
+    }
+
     fn lap(&mut self, phase: &'static str) {
         let start = std::mem::replace(&mut self.last, Instant::now());
         self.timings.push(Timing { phase, duration: self.last - start });

@@ -20,7 +20,7 @@ use crate::project::{cannot_run, cargo};
 use crate::{Error, Project, Selection};
 
 /// One crate as Cargo would compile it.
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Unit {
     pub(crate) invocation: Invocation,
     pub(crate) root: PathBuf,

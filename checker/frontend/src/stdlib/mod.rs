@@ -12,7 +12,7 @@ use std::{env, fs};
 use ra_ap_span::Edition;
 
 use crate::toolchain::Toolchain;
-use crate::{Error, threads};
+use crate::{Error, outline, threads};
 
 /// Slimmed files by their path in the library, such as `core/src/lib.rs`.
 pub(crate) type Library = BTreeMap<String, String>;
@@ -32,9 +32,20 @@ const PARTS: [&str; 9] = [
     "test/src",
 ];
 
+/// Files that are mostly data.
+const TABLES: [&str; 2] = ["core/src/num/dec2flt/table.rs", "core/src/unicode/unicode_data.rs"];
+
+const COMPONENT: &str = "lib/rustlib/src/rust/library";
+const PAGES: &str = "share/doc/rust/html/src";
+
 /// The copy goes out of date when the code that makes it changes.
-const RECIPE: [&str; 4] =
-    [include_str!("mod.rs"), include_str!("html.rs"), include_str!("slim.rs"), include_str!("stand_ins.rs")];
+const RECIPE: [&str; 5] = [
+    include_str!("mod.rs"),
+    include_str!("html.rs"),
+    include_str!("slim.rs"),
+    include_str!("stand_ins.rs"),
+    include_str!("../outline.rs"),
+];
 
 enum Origin {
     Source(PathBuf),
@@ -42,7 +53,7 @@ enum Origin {
 }
 
 pub(crate) fn load(toolchain: &Toolchain, jobs: usize, progress: &dyn Fn(&str)) -> Result<Library, Error> {
-    let origin = find(&toolchain.sysroot, env::var_os("RUST_SRC_PATH").filter(|it| !it.is_empty()).map(PathBuf::from))?;
+    let origin = find(&toolchain.sysroot, chosen_source())?;
     let copy = cache_folder().map(|folder| folder.join(format!("std-{}", &key(toolchain, &origin)[..24])));
     if let Some(library) = copy.as_ref().and_then(|path| unpack(&fs::read_to_string(path).ok()?)) {
         return Ok(library);
@@ -54,6 +65,12 @@ pub(crate) fn load(toolchain: &Toolchain, jobs: usize, progress: &dyn Fn(&str)) 
         _ = write_atomically(&path, &pack(&library));
     }
     Ok(library)
+}
+
+/// One file from each place where the source is looked for, which changes when that place does.
+pub(crate) fn samples(toolchain: &Toolchain) -> impl Iterator<Item = PathBuf> {
+    let sources = chosen_source().into_iter().chain([toolchain.sysroot.join(COMPONENT)]).map(Origin::Source);
+    sources.chain([Origin::Documentation(toolchain.sysroot.join(PAGES))]).map(|origin| sample(&origin))
 }
 
 /// Whether a file of the library holds vector instructions, which are slow to load and seldom used.
@@ -83,7 +100,7 @@ pub(crate) fn mentions_vector_code(text: &str) -> bool {
 fn find(sysroot: &Path, chosen: Option<PathBuf>) -> Result<Origin, Error> {
     let has_source =
         |folder: &Path| folder.join("core/src/lib.rs").is_file() && folder.join("std/src/lib.rs").is_file();
-    let (component, pages) = (sysroot.join("lib/rustlib/src/rust/library"), sysroot.join("share/doc/rust/html/src"));
+    let (component, pages) = (sysroot.join(COMPONENT), sysroot.join(PAGES));
     match chosen {
         Some(folder) if has_source(&folder) => Ok(Origin::Source(folder)),
         Some(folder) => Err(Error::new(
@@ -99,11 +116,19 @@ fn find(sysroot: &Path, chosen: Option<PathBuf>) -> Result<Origin, Error> {
     }
 }
 
-fn key(toolchain: &Toolchain, origin: &Origin) -> String {
-    let sample = match origin {
+fn chosen_source() -> Option<PathBuf> {
+    env::var_os("RUST_SRC_PATH").filter(|it| !it.is_empty()).map(PathBuf::from)
+}
+
+fn sample(origin: &Origin) -> PathBuf {
+    match origin {
         Origin::Source(folder) => folder.join("std/src/lib.rs"),
         Origin::Documentation(folder) => folder.join("std/lib.rs.html"),
-    };
+    }
+}
+
+fn key(toolchain: &Toolchain, origin: &Origin) -> String {
+    let sample = sample(origin);
     let stamp = fs::metadata(&sample).and_then(|file| Ok((file.len(), file.modified()?))).ok();
     let mut hasher = blake3::Hasher::new();
     for part in RECIPE.into_iter().chain([toolchain.version.as_str(), &format!("{sample:?} {stamp:?}")]) {
@@ -139,6 +164,9 @@ fn prepare(origin: &Origin, jobs: usize) -> Result<Library, Error> {
                     "run `rustup component add rust-src`",
                 )
             })?;
+        }
+        if TABLES.contains(&name.as_str()) {
+            text = outline::outline(&text);
         }
         Ok((name.clone(), stand_ins::apply(name, slim::slim(&text))))
     };

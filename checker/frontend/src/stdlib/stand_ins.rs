@@ -27,8 +27,83 @@ pub mod hash_set {
 }
 ";
 
+const BIT_OPERATORS: &str = "core/src/ops/bit.rs";
+const WRAPPING: &str = "core/src/num/wrapping.rs";
+
+/// The library has an impl of each operator for each pair of integer types, which together are half
+/// of all that its macros expand to. These few generic ones give the same types.
+const OPERATOR_MACROS: &str = "
+macro_rules! any_shift {
+    (mut $trait:ident $method:ident $($t:ty)*) => {$(
+        impl<R: $crate::IntegerOperand> const $trait<R> for $t { fn $method(&mut self, other: R); }
+    )*};
+    ($trait:ident $method:ident $($t:ty)*) => {$(
+        impl<R: $crate::IntegerOperand> const $trait<R> for $t { type Output = $t; fn $method(self, other: R) -> $t; }
+        impl<R: $crate::IntegerOperand> const $trait<R> for &$t { type Output = $t; fn $method(self, other: R) -> $t; }
+    )*};
+}
+macro_rules! any_sign {
+    ($w:ident $trait:ident $method:ident) => {
+        impl<T> $trait for $w<T> { type Output = $w<T>; fn $method(self) -> $w<T>; }
+        impl<T> $trait for &$w<T> { type Output = $w<T>; fn $method(self) -> $w<T>; }
+    };
+}
+macro_rules! any_operands {
+    ($w:ident $trait:ident $method:ident $assign:ident $update:ident $($right:ty),*) => {$(
+        impl<T> $trait<$right> for $w<T> { type Output = $w<T>; fn $method(self, other: $right) -> $w<T>; }
+        impl<T> $trait<$right> for &$w<T> { type Output = $w<T>; fn $method(self, other: $right) -> $w<T>; }
+        impl<T> $assign<$right> for $w<T> { fn $update(&mut self, other: $right); }
+    )*};
+}
+macro_rules! any_wrapping_shift {
+    ($($trait:ident $method:ident $assign:ident $update:ident)*) => {$(
+        any_operands! { Wrapping $trait $method $assign $update usize, &usize }
+    )*};
+}
+macro_rules! any_arithmetic {
+    ($w:ident) => {
+        any_sign! { $w Not not }
+        any_arithmetic! { $w Add add AddAssign add_assign Sub sub SubAssign sub_assign Mul mul MulAssign mul_assign
+            Div div DivAssign div_assign Rem rem RemAssign rem_assign BitAnd bitand BitAndAssign bitand_assign
+            BitOr bitor BitOrAssign bitor_assign BitXor bitxor BitXorAssign bitxor_assign }
+    };
+    ($w:ident $($trait:ident $method:ident $assign:ident $update:ident)+) => {$(
+        any_operands! { $w $trait $method $assign $update $w<T>, &$w<T> }
+        impl<T> $assign<T> for $w<T> { fn $update(&mut self, other: T); }
+        impl<T> $assign<&T> for $w<T> { fn $update(&mut self, other: &T); }
+    )+};
+}
+";
+
 /// A file, the start of a macro's definition there, and the rules that replace its own.
-const MACROS: [(&str, &str, &str); 4] = [
+const MACROS: [(&str, &str, &str); 11] = [
+    (BIT_OPERATORS, "macro_rules! shl_impl_all", "{ ($($t:ty)*) => { any_shift! { Shl shl $($t)* } } }"),
+    (BIT_OPERATORS, "macro_rules! shr_impl_all", "{ ($($t:ty)*) => { any_shift! { Shr shr $($t)* } } }"),
+    (
+        BIT_OPERATORS,
+        "macro_rules! shl_assign_impl_all",
+        "{ ($($t:ty)*) => { any_shift! { mut ShlAssign shl_assign $($t)* } } }",
+    ),
+    (
+        BIT_OPERATORS,
+        "macro_rules! shr_assign_impl_all",
+        "{ ($($t:ty)*) => { any_shift! { mut ShrAssign shr_assign $($t)* } } }",
+    ),
+    (
+        WRAPPING,
+        "macro_rules! wrapping_impl",
+        "{ ($($t:ty)*) => { any_arithmetic! { Wrapping } any_sign! { Wrapping Neg neg } } }",
+    ),
+    (
+        WRAPPING,
+        "macro_rules! sh_impl_all",
+        "{ ($($t:ty)*) => { any_wrapping_shift! { Shl shl ShlAssign shl_assign Shr shr ShrAssign shr_assign } } }",
+    ),
+    (
+        "core/src/num/saturating.rs",
+        "macro_rules! saturating_impl",
+        "{ ($($t:ty)*) => { any_arithmetic! { Saturating } } }",
+    ),
     (
         "std/src/thread/local.rs",
         "macro_rules! thread_local",
@@ -53,7 +128,13 @@ const MACROS: [(&str, &str, &str); 4] = [
 ];
 
 /// A file, and the items that the new macros need there.
-const ADDITIONS: [(&str, &str); 2] = [
+const ADDITIONS: [(&str, &str); 3] = [
+    (
+        "core/src/lib.rs",
+        "pub trait IntegerOperand {}
+         macro_rules! integer_operands { ($($t:ty)*) => {$( impl IntegerOperand for $t {} impl IntegerOperand for &$t {} )*} }
+         integer_operands! { u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize }",
+    ),
     (
         "std/src/thread/local.rs",
         "impl<T: 'static> LocalKey<T> { pub const fn holding_initial_value(value: T) -> Self; }",
@@ -67,6 +148,10 @@ pub(super) fn apply(path: &str, mut text: String) -> String {
         // The new definition takes over the attributes, and the old one stays under another name.
         let opening = if rules.starts_with('(') { "(" } else { " {" };
         text = text.replace(&format!("{start}{opening}"), &format!("{start} {rules} {start}_as_shipped{opening}"));
+    }
+    if MACROS.iter().any(|(file, _, rules)| *file == path && rules.contains(" any_")) {
+        let start = text.find("macro_rules!").unwrap_or_default();
+        text.insert_str(start, OPERATOR_MACROS);
     }
     text.extend(ADDITIONS.iter().filter(|(file, _)| *file == path).flat_map(|(_, items)| ["\n", items]));
     text
