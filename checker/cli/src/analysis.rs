@@ -2,17 +2,21 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::{Arc, LazyLock};
 
 use det_check_frontend::{Project, Selection, SourceFile, Workspace};
 use det_check_infer::Settings;
 use det_check_ir::spec::Specs;
 use det_check_ir::{Detail, FileId, Finding, Outcome, Program, Signature, Span};
 use det_check_report::Sources;
+use det_check_specs::SpecFile;
 use serde::{Deserialize, Serialize};
 
 use crate::config::{Config, Pass};
 use crate::failure::Failure;
 use crate::terminal::{Progress, Timings};
+
+static BUILT_IN_SPECS: LazyLock<Result<Arc<Specs>, String>> = LazyLock::new(|| read_specs(&[]));
 
 /// Everything that a report is made from.
 #[derive(Serialize, Deserialize)]
@@ -29,7 +33,7 @@ pub(crate) struct Loaded<'a> {
     project: &'a Project,
     config: &'a Config,
     workspace: &'a Workspace,
-    specs: Specs,
+    specs: Arc<Specs>,
 }
 
 impl<'a> Loaded<'a> {
@@ -42,7 +46,14 @@ impl<'a> Loaded<'a> {
         progress: &Progress,
         timings: &mut Timings,
     ) -> Result<Loaded<'a>, Failure> {
-        let specs = timings.measure("read the specs", || det_check_specs::load(&config.specs)).map_err(Failure::of)?;
+        let users_specs = match config.specs.as_slice() {
+            [] => {
+                // They are read while Cargo runs.
+                _ = std::thread::Builder::new().spawn(|| _ = LazyLock::force(&BUILT_IN_SPECS));
+                None
+            }
+            files => Some(timings.measure("read the specs", || read_specs(files)).map_err(Failure::of)?),
+        };
         let show = |line: &str| progress.show(line);
         let workspace = match kept {
             Some(workspace) => workspace.refresh(project, selection, &show).map(|()| &*workspace),
@@ -52,6 +63,7 @@ impl<'a> Loaded<'a> {
         for timing in workspace.timings() {
             timings.add(timing.phase, timing.duration);
         }
+        let specs = users_specs.map_or_else(|| BUILT_IN_SPECS.clone(), Ok).map_err(Failure::of)?;
         progress.show("Checking");
         Ok(Loaded { project, config, workspace, specs })
     }
@@ -118,6 +130,10 @@ pub(crate) fn sources(project: &Project, files: &[SourceFile]) -> Sources {
 
 pub(crate) fn real_root(project: &Project) -> PathBuf {
     project.workspace_root.canonicalize().unwrap_or_else(|_| project.workspace_root.clone())
+}
+
+fn read_specs(users: &[SpecFile]) -> Result<Arc<Specs>, String> {
+    det_check_specs::load(users).map(Arc::new).map_err(|error| error.to_string())
 }
 
 fn settings(pass: &Pass, input_spans: &[Span], project: &Project, program: &dyn Program) -> Result<Settings, Failure> {

@@ -48,6 +48,7 @@ struct Table {
     by_path: FxHashMap<PathBuf, Option<FileId>>,
     /// Each link that a path left by `..`, and where it led.
     links: BTreeMap<PathBuf, PathBuf>,
+    is_edited: bool,
 }
 
 impl Files {
@@ -130,9 +131,15 @@ impl Files {
     pub(crate) fn forget(&self, path: &Path) -> Option<FileId> {
         let mut table = self.table();
         let id = (*table.by_path.get(path)?)?;
+        table.is_edited = true;
         let file = &mut table.files[id.index() as usize];
         *file = Arc::new(File { path: file.path.clone(), input: file.input.clone(), content: OnceLock::new() });
         Some(id)
+    }
+
+    /// Whether any file has been read a second time.
+    pub(crate) fn is_edited(&self) -> bool {
+        self.table().is_edited
     }
 
     /// After an edit, what depends only on durable files need not even be verified.

@@ -1,7 +1,7 @@
 //! Lists everything that the workspace declares, and types its bodies on all threads.
 
 use det_check_ir::CrateKind;
-use ra_ap_base_db::{Crate, EditionedFileId};
+use ra_ap_base_db::{Crate, EditionedFileId, FileId};
 use ra_ap_hir_def::expr_store::Body;
 use ra_ap_hir_def::item_tree::file_item_tree;
 use ra_ap_hir_def::nameres::{DefMap, crate_def_map};
@@ -12,7 +12,7 @@ use ra_ap_hir_expand::{HirFileId, MacroCallId, MacroCallKind, MacroDefKind};
 use ra_ap_hir_ty::InferenceResult;
 use ra_ap_hir_ty::method_resolution::TraitImpls;
 use ra_ap_syntax::AstNode;
-use ra_ap_syntax::ast::{self, HasName};
+use ra_ap_syntax::ast::{self, HasAttrs, HasName};
 use rustc_hash::FxHashMap;
 
 use crate::database::Database;
@@ -124,10 +124,12 @@ impl Inventory {
 }
 
 /// Resolves the names of every crate. A crate must wait for its dependencies, so the crates go level
-/// by level, and while one thread is in `core` the others parse the rest of the standard library.
+/// by level, and while one thread is in the standard library the others parse what is to come.
 fn resolve_crates(db: &Database, graph: &Graph, jobs: usize) {
     enum Task {
+        ResolveStandard,
         Resolve(Crate),
+        ParseModules(Crate),
         Parse(EditionedFileId, Crate),
     }
     let mut levels: FxHashMap<Crate, usize> = FxHashMap::default();
@@ -137,20 +139,39 @@ fn resolve_crates(db: &Database, graph: &Graph, jobs: usize) {
         levels.insert(krate, below.map_or(0, |level| level + 1));
     }
     crates.sort_by_key(|krate| levels[krate]);
-    let mut tasks: Vec<Task> = crates.into_iter().map(Task::Resolve).collect();
-    if jobs > 1 {
-        let standard = graph.crates.iter().filter(|(_, it)| it.kind == CrateKind::Standard);
+    let standard = || graph.crates.iter().filter(|(_, it)| it.kind == CrateKind::Standard);
+    crates.retain(|&krate| graph.describe(krate).kind != CrateKind::Standard);
+    let mut tasks = vec![Task::ResolveStandard];
+    // After an edit, nearly everything is known already.
+    if jobs > 1 && !db.files.is_edited() {
         let files =
-            standard.flat_map(|(krate, it)| db.files.portable_files_of(&it.name).map(move |file| (file, *krate)));
-        tasks.splice(
-            1..1,
-            files.map(|(file, krate)| Task::Parse(EditionedFileId::new(db, file, stdlib::EDITION), krate)),
-        );
+            standard().flat_map(|(krate, it)| db.files.portable_files_of(&it.name).map(move |file| (file, *krate)));
+        tasks.extend(files.map(|(file, krate)| Task::Parse(EditionedFileId::new(db, file, stdlib::EDITION), krate)));
+        tasks.extend(crates.iter().rev().map(|&krate| Task::ParseModules(krate)));
     }
+    tasks.extend(crates.into_iter().map(Task::Resolve));
     in_parallel(db, jobs, &tasks, |db, task| match *task {
+        Task::ResolveStandard => standard().for_each(|(krate, _)| _ = crate_def_map(db, *krate)),
         Task::Resolve(krate) => _ = crate_def_map(db, krate),
+        Task::ParseModules(krate) => parse_modules(db, krate.data(db).root_file_id, true, krate),
         Task::Parse(file, krate) => _ = file_item_tree(db, file.into(), krate),
     });
+}
+
+/// Parses a file and those of its modules that can be found without resolving any name.
+fn parse_modules(db: &Database, file: FileId, owns_folder: bool, krate: Crate) {
+    let editioned = EditionedFileId::new(db, file, krate.data(db).edition);
+    _ = file_item_tree(db, editioned.into(), krate);
+    let path = &db.files.get(file).path;
+    let folder = if owns_folder { path.with_file_name("") } else { path.with_extension("") };
+    let modules = editioned.parse(db).syntax_node().children().filter_map(ast::Module::cast);
+    for name in modules.filter(|it| it.item_list().is_none() && it.attrs().next().is_none()).flat_map(|it| it.name()) {
+        let stem = folder.join(name.to_string());
+        match db.files.find(&stem.with_extension("rs")) {
+            Some(found) => parse_modules(db, found, false, krate),
+            None => db.files.find(&stem.join("mod.rs")).into_iter().for_each(|it| parse_modules(db, it, true, krate)),
+        }
+    }
 }
 
 /// Gives `None` for each item whose work panics.
