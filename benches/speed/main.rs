@@ -27,7 +27,7 @@ fn main() {
 
 /// An empty folder outside this workspace, which is kept for a closer look.
 fn scratch(name: &str) -> PathBuf {
-    let folder = env::temp_dir().join("det-check-speed").join(name.replace([' ', ','], "-"));
+    let folder = env::temp_dir().join("det-check-speed").join(name.replace([' ', ',', ':'], "-"));
     _ = fs::remove_dir_all(&folder);
     fs::create_dir_all(&folder).expect("the temporary folder can be written");
     folder

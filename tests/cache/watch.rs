@@ -65,6 +65,7 @@ fn each_save_gets_the_answer_of_a_fresh_run() {
         (Switch::Expression("../outside/src/lib.rs"), true),
         (Switch::Expression("macro-data"), false),
         (Switch::NewModule, false),
+        (Switch::NewTarget, false),
     ] {
         sample.flip(switch);
         let fresh = Run::of(&mut sample.command("--format short --no-cache")).exits_with(1);

@@ -73,10 +73,16 @@ pub(crate) struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub(crate) fn start(arguments: &'a CommonArguments) -> Result<Run<'a>, Failure> {
+    fn start(arguments: &'a CommonArguments) -> Result<Run<'a>, Failure> {
+        Run::start_with(arguments, None)
+    }
+
+    /// `known` saves asking Cargo for the project.
+    pub(crate) fn start_with(arguments: &'a CommonArguments, known: Option<Project>) -> Result<Run<'a>, Failure> {
         let mut timings = Timings::start();
         let selection = arguments.selection.selection();
-        let project = timings.measure("read the manifests", || Project::discover(&selection)).map_err(Failure::of)?;
+        let discover = || known.map_or_else(|| Project::discover(&selection), Ok);
+        let project = timings.measure("read the manifests", discover).map_err(Failure::of)?;
         let config = Config::read(&project, &arguments.rules)?;
         Ok(Run { arguments, selection, project, config, timings })
     }

@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use std::{fs, thread};
 
 use det_check_frontend::{Project, Workspace};
-use det_check_report::{Format, Style};
+use det_check_report::{Format, Report, Style};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::arguments::CheckArguments;
@@ -29,9 +29,12 @@ pub(crate) fn run(arguments: &CheckArguments) -> Result<ExitCode, Failure> {
     let mut scope = Scope::of(&project);
     let mut workspace = None;
     let mut last_shown = None;
+    let mut last_good: Option<(Look, Project)> = None;
     loop {
         let before = scope.look();
-        let checked = check(arguments, &mut workspace, &mut scope);
+        let known = last_good.filter(|(earlier, _)| before.differs_only_in_code(earlier)).map(|(_, project)| project);
+        let checked = check(arguments, known, &mut workspace, &mut scope);
+        last_good = checked.as_ref().ok().map(|(run, _)| (before.clone(), run.project.clone()));
         let text = match &checked {
             Ok((_, report)) => report.render(Format::Json, Style { color: false, verbose: true }),
             Err(failure) => failure.to_string(),
@@ -54,10 +57,11 @@ pub(crate) fn run(arguments: &CheckArguments) -> Result<ExitCode, Failure> {
 
 fn check<'a>(
     arguments: &'a CheckArguments,
+    known: Option<Project>,
     workspace: &mut Option<Workspace>,
     scope: &mut Scope,
-) -> Result<(Run<'a>, det_check_report::Report), Failure> {
-    let mut run = Run::start(&arguments.common)?;
+) -> Result<(Run<'a>, Report), Failure> {
+    let mut run = Run::start_with(&arguments.common, known)?;
     *scope = Scope::of(&run.project);
     scope.others.insert(run.baseline_path(arguments.baseline.as_deref()));
     scope.others.extend(run.config.specs.iter().map(|spec| PathBuf::from(&spec.name)));
@@ -85,7 +89,7 @@ struct Scope {
     others: BTreeSet<PathBuf>,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 struct Look {
     sources: Stamps,
     others: Stamps,
@@ -93,6 +97,19 @@ struct Look {
 
 /// The length and time of each file that exists.
 type Stamps = BTreeMap<PathBuf, Option<(u64, SystemTime)>>;
+
+impl Look {
+    /// Whether Cargo would still find the same members and targets.
+    fn differs_only_in_code(&self, earlier: &Look) -> bool {
+        let is_alike = |now: &Stamps, then: &Stamps| {
+            let is_code = |path: &Path| path.extension().is_some_and(|it| it == "rs");
+            // Saving a file by renaming it touches its folder.
+            now.keys().eq(then.keys())
+                && now.iter().all(|(path, it)| then[path] == *it || is_code(path) || path.is_dir())
+        };
+        is_alike(&self.sources, &earlier.sources) && is_alike(&self.others, &earlier.others)
+    }
+}
 
 impl Scope {
     fn of(project: &Project) -> Scope {

@@ -39,6 +39,21 @@ pub(crate) struct File {
     pub(crate) path: PathBuf,
     pub(crate) input: OnceLock<FileText>,
     content: OnceLock<Result<Arc<str>, Error>>,
+    hashed: OnceLock<Content>,
+}
+
+impl File {
+    fn unread(path: PathBuf, input: OnceLock<FileText>) -> Arc<File> {
+        Arc::new(File { path, input, content: OnceLock::new(), hashed: OnceLock::new() })
+    }
+
+    fn as_input(&self) -> Content {
+        match self.content.get() {
+            None => Content::Unread,
+            Some(Err(_)) => Content::Unreadable,
+            Some(Ok(text)) => self.hashed.get_or_init(|| Content::of_text(text.as_bytes())).clone(),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -65,7 +80,7 @@ impl Files {
         let exists = if self.is_built_in(&path) { self.built_in_text(&path).is_some() } else { path.is_file() };
         let id = exists.then(|| FileId::from_raw(table.files.len() as u32));
         if exists {
-            table.files.push(Arc::new(File { path: path.clone(), input: OnceLock::new(), content: OnceLock::new() }));
+            table.files.push(File::unread(path.clone(), OnceLock::new()));
         }
         table.by_path.insert(path, id);
         id
@@ -116,12 +131,8 @@ impl Files {
     /// What was at each path on disk that has been read or looked for.
     pub(crate) fn inputs(&self) -> BTreeMap<PathBuf, Content> {
         let table = self.table();
-        let content = |id: &Option<FileId>| match id.map(|id| table.files[id.index() as usize].content.get()) {
-            None => Content::Absent,
-            Some(None) => Content::Unread,
-            Some(Some(Err(_))) => Content::Unreadable,
-            Some(Some(Ok(text))) => Content::of_text(text.as_bytes()),
-        };
+        let content =
+            |id: &Option<FileId>| id.map_or(Content::Absent, |id| table.files[id.index() as usize].as_input());
         let on_disk = table.by_path.iter().filter(|(path, _)| !self.is_built_in(path));
         let links = table.links.iter().map(|(link, target)| (link.clone(), Content::Link(target.clone())));
         on_disk.map(|(path, id)| (path.clone(), content(id))).chain(links).collect()
@@ -133,7 +144,7 @@ impl Files {
         let id = (*table.by_path.get(path)?)?;
         table.is_edited = true;
         let file = &mut table.files[id.index() as usize];
-        *file = Arc::new(File { path: file.path.clone(), input: file.input.clone(), content: OnceLock::new() });
+        *file = File::unread(file.path.clone(), file.input.clone());
         Some(id)
     }
 

@@ -143,7 +143,9 @@ impl Workspace {
 
         let sources = db.files.inputs();
         let is_source = |path: &Path| path.extension().is_some_and(|it| it == "rs") && sources.contains_key(path);
-        let edited: Vec<_> = sources.iter().filter(|(path, content)| !content.is_at(path)).collect();
+        let editable =
+            sources.iter().filter(|(path, _)| db.files.view.with_whole_downloads || !db.files.is_downloaded(path));
+        let edited: Vec<_> = editable.filter(|(path, content)| !content.is_at(path)).collect();
         // The database does not record which answers rest on the existence of a file.
         let is_edit = |(path, content): &(&PathBuf, &Content)| path.is_file() && matches!(content, Content::Text(_));
         if !current.expands_like(inputs, is_source) || !edited.iter().all(is_edit) || !db.files.view.hidden.is_empty() {

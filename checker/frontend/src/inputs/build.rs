@@ -17,17 +17,25 @@ use crate::{Project, proc_macros, stdlib};
 const MAX_TREE_ENTRIES: usize = 100_000;
 
 /// The crates of proc macros that are known to look at nothing but their input.
-const PURE_MACROS: [&str; 10] = [
+const PURE_MACROS: [&str; 18] = [
     "async_stream_impl",
     "async_trait",
+    "clap_derive",
+    "derive_more_impl",
     proc_macros::ANNOTATIONS,
+    "displaydoc",
     "futures_macro",
+    "paste",
     "pin_project_internal",
     "serde_derive",
     "strum_macros",
     "thiserror_impl",
     "tokio_macros",
     "tracing_attributes",
+    "yoke_derive",
+    "zerocopy_derive",
+    "zerofrom_derive",
+    "zerovec_derive",
 ];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -160,6 +168,9 @@ impl<'a> Listing<'a> {
 
     fn add_configuration(&mut self) {
         let here = env::current_dir().unwrap_or_default();
+        for name in ["rust-toolchain", "rust-toolchain.toml"] {
+            self.paths.extend(here.ancestors().map(|folder| folder.join(name)));
+        }
         for folder in here.ancestors().map(|folder| folder.join(".cargo")).chain(cargo_home()) {
             for path in [folder.join("config"), folder.join("config.toml")] {
                 // What a configuration includes is left for Cargo to find, on every run.
