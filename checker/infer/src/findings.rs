@@ -9,7 +9,7 @@ use crate::engine::Engine;
 use crate::record::{Destination, Record, Standing};
 
 /// How many sinks one finding shows.
-const MOST_FLOWS: usize = 64;
+const MOST_FLOWS: usize = 500;
 
 impl Engine<'_> {
     pub(crate) fn outcome(&self) -> Outcome {

@@ -33,6 +33,12 @@ pub(crate) enum Content {
     Borrow,
     /// Something that may hold a closure, a cell or a pointer.
     Handle,
+    /// Something that may be or hide a pointer, also behind a shared reference.
+    AnyPointer,
+    /// Something that may be or hide a closure, a future or a trait object.
+    AnyCode,
+    /// Something that may be or hide a cell.
+    AnyCell,
     /// Values that compare equal although they can be told apart.
     Inexact,
     /// A collection or an iterator.
@@ -316,6 +322,15 @@ impl Engine<'_> {
             Content::Handle => {
                 let hides = adt.is_some() && class == Class::Opaque && self.fields(ty).is_none();
                 is_mutable || is_open || is_cell || hides || kind == TyKind::Caller
+            }
+            Content::AnyPointer => is_mutable || is_open || borrows || class == Class::Address || kind == TyKind::Caller,
+            Content::AnyCode => {
+                let hides = adt.is_some_and(|adt| self.program.krate(adt.krate).kind != CrateKind::Standard || adt.borrows);
+                is_open || kind == TyKind::Caller || (hides && class == Class::Opaque && self.fields(ty).is_none())
+            }
+            Content::AnyCell => {
+                let is_foreign = adt.is_some_and(|adt| !self.is_local(adt.krate) && !self.is_specified(adt.krate));
+                is_open || is_cell || is_foreign && self.holds(ty, Content::HiddenCell) || is_mutable || kind == TyKind::Caller
             }
             Content::Inexact => kind == TyKind::Float || self.properties(ty).inexact,
             Content::Order if class == Class::Text => return Some(false),

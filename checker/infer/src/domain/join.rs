@@ -2,11 +2,13 @@
 
 use std::cmp::Ordering;
 
-use super::{Data, Fact, Field, Handle, Leaf, Node, Part, Path, Place, Projection, Sequence, Shape, Taint, Value};
+use super::{Data, Fact, Field, Handle, Label, Leaf, Node, Part, Path, Place, Projection, Sequence, Shape, Taint, Value};
 
 /// Bounds on a value that is kept across iterations or calls.
 const DEEPEST: u32 = 8;
-const LARGEST: u32 = 400;
+const LARGEST: u32 = 120;
+/// A larger value forgets the constants and variants of its deterministic parts.
+const LARGEST_IN_DETAIL: u32 = 24;
 const MOST_POINTERS: usize = 12;
 
 impl Value {
@@ -61,12 +63,18 @@ impl Value {
     }
 
     pub(crate) fn bounded(&self) -> Value {
-        let mut value = self.cut(DEEPEST);
+        let mut value = if self.measure().size > LARGEST_IN_DETAIL { self.without_repeats(&Taint::NONE).without_large_plain_parts() } else { self.clone() };
+        value = value.cut(DEEPEST);
         while value.measure().size > LARGEST && value.measure().depth > 1 {
             let smaller = value.without_plain_parts();
             value = if smaller == value { value.cut(value.measure().depth - 1) } else { smaller };
         }
         value
+    }
+
+    /// [`Value::bounded`], for a value that has grown far past the bounds on its way through a body.
+    pub(crate) fn restrained(self) -> Value {
+        if self.measure().size > 2 * LARGEST && !self.measure().carried { self.bounded() } else { self }
     }
 
     /// Forgets the shape below `depth` levels.
@@ -103,6 +111,47 @@ impl Value {
             Value::Other(_) if self.is_plain() => Value::Det,
             Value::Other(_) => self.edit(|node| node.shape = node.shape.map_children(&mut Value::without_plain_parts)),
             _ => self.clone(),
+        }
+    }
+
+    pub(crate) fn retain_handles(&self, keep: &dyn Fn(&Handle) -> bool) -> Value {
+        if !self.measure().handles {
+            return self.clone();
+        }
+        self.edit(|node| match &mut node.shape {
+            Shape::Leaf(leaf) => leaf.handles.retain(keep),
+            Shape::Sequence(sequence) => sequence.element = sequence.element.retain_handles(keep),
+            shape => *shape = shape.map_children(&mut |child| child.retain_handles(keep)),
+        })
+    }
+
+    /// Drops from each part the origins that the value around it already has.
+    pub(crate) fn without_repeats(&self, around: &Taint) -> Value {
+        if !self.measure().labels {
+            return self.clone();
+        }
+        let is_new = |label: &Label| label.belongs_to_a_walk() || around.labels().all(|known| known != label);
+        self.edit(|node| {
+            node.taint = node.taint.filter(is_new);
+            let around = around.union(&node.taint);
+            if let Shape::Sequence(sequence) = &mut node.shape {
+                let is_new = |label: &Label| label.belongs_to_a_walk() || around.labels().all(|known| known != label);
+                (sequence.len, sequence.order) = (sequence.len.filter(is_new), sequence.order.filter(is_new));
+            }
+            node.shape = node.shape.map_children(&mut |child| child.without_repeats(&around));
+            // A shape in which nothing further varies is not worth keeping.
+            if !around.is_empty() && node.track.is_none() && !matches!(node.shape, Shape::Leaf(_)) && Value::from(node.shape.clone()).is_plain() {
+                node.shape = Shape::default();
+            }
+        })
+    }
+
+    fn without_large_plain_parts(&self) -> Value {
+        match self.measure() {
+            measure if measure.size <= LARGEST_IN_DETAIL / 4 => self.clone(),
+            // A fresh struct's empty collections are worth keeping, since what goes in can be unique.
+            _ if self.is_plain() && !self.as_data().is_some_and(|data| data.only && self.measure().depth <= 2) => Value::Det,
+            _ => self.edit(|node| node.shape = node.shape.map_children(&mut Value::without_large_plain_parts)),
         }
     }
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use det_check_ir::{Span, Step, StepKind};
 
-use super::Ident;
+use super::{Ident, LONGEST_PATH};
 
 /// A set of labels. Their traces take no part in equality, so they never delay a fixed point.
 #[derive(Clone, Debug, Default)]
@@ -41,10 +41,20 @@ enum Segment {
     Trace(Trace),
 }
 
+/// Past this, as in code on recursive types, the parts that something depends on merge into larger ones.
+const MOST_PARTS: usize = 12;
 /// Past this many steps a path no longer helps its reader.
 const LONGEST_TRACE: u32 = 48;
 
 impl Label {
+    /// Whatever depends on a part may depend on the parts inside it.
+    fn implies(&self, other: &Label) -> bool {
+        match (self, other) {
+            (Label::Part(outer), Label::Part(inner)) => outer.contains(inner) && outer.keys == inner.keys,
+            _ => self == other,
+        }
+    }
+
     pub(crate) fn belongs_to_a_walk(&self) -> bool {
         matches!(self, Label::Part(_) | Label::InputPart(_))
     }
@@ -144,8 +154,18 @@ impl Taint {
 impl FromIterator<(Label, Trace)> for Taint {
     fn from_iter<I: IntoIterator<Item = (Label, Trace)>>(entries: I) -> Taint {
         let mut entries: Vec<_> = entries.into_iter().collect();
-        entries.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.len().cmp(&b.1.len())));
-        entries.dedup_by(|later, earlier| later.0 == earlier.0);
+        for length in (0..=LONGEST_PATH).rev() {
+            for (label, _) in &mut entries {
+                if let Label::Part(part) = label {
+                    part.path.shorten(length);
+                }
+            }
+            entries.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.len().cmp(&b.1.len())));
+            entries.dedup_by(|later, earlier| earlier.0.implies(&later.0));
+            if entries.iter().filter(|(label, _)| matches!(label, Label::Part(_))).count() <= MOST_PARTS {
+                break;
+            }
+        }
         Taint((!entries.is_empty()).then(|| entries.into()))
     }
 }

@@ -95,7 +95,7 @@ pub(crate) enum Token {
     Varies,
 }
 
-const LONGEST_PATH: usize = 8;
+pub(super) const LONGEST_PATH: usize = 6;
 
 impl Ident {
     pub(crate) fn whole(symbol: Symbol) -> Ident {
@@ -138,6 +138,12 @@ impl Path {
         }
         let all: SmallVec<[Part; 8]> = self.parts().iter().chain(parts).copied().collect();
         Path::new(&all)
+    }
+
+    pub(super) fn shorten(&mut self, length: usize) {
+        if self.parts().len() > length {
+            *self = Path::new(&self.parts()[..length]);
+        }
     }
 
     pub(crate) fn overlaps(&self, other: &[Part]) -> bool {
@@ -228,7 +234,8 @@ impl Track {
     /// The track of a part of the value, if it has one of its own.
     pub(crate) fn child(&self, part: Part) -> Option<Track> {
         let exact = self.change == Change::None && part != Part::Element;
-        if !(self.is_carried() || exact) || self.base.path.parts().len() >= LONGEST_PATH {
+        // Carried state keeps its track at any depth, or a write there would go unseen.
+        if !(self.is_carried() || (exact && self.base.path.parts().len() < LONGEST_PATH)) {
             return None;
         }
         let base = self.base.child(&[part]);

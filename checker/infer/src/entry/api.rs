@@ -5,7 +5,7 @@
 
 use det_check_ir::spec::{Class, Role, TraitClass};
 use det_check_ir::{AdtId, ApiExit, Rule, Sink, StepKind, Ty, TyKind};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::domain::{Field, Handle, Keys, Label, Location, Measure, Place, Rewrite, Slot, Taint, Value};
 use crate::interpret::{Frame, Target, Typed, concrete_parts, unknown_part};
@@ -26,6 +26,12 @@ struct Supply {
     built: FxHashMap<Ty, Value>,
 }
 
+/// The parts that one export has looked at, so that it goes round a recursive type once.
+type Seen = FxHashSet<(Ty, Value)>;
+
+/// The types inside a field keep their own private fields, so it needs little depth.
+const DEEPEST_STORED: u32 = 3;
+const MOST_PARTS: usize = 5000;
 const MOST_TYPES: usize = 600;
 const DEEPEST_EXPORT: u32 = 8;
 
@@ -124,7 +130,7 @@ impl Frame<'_> {
             return;
         }
         let declared = self.engine.contract(self.instance.function);
-        let taint = self.export(result, self.function.hides_result, 0);
+        let taint = self.export(result, self.function.hides_result, &mut Seen::default());
         // A declared qualifier tells the caller what to expect.
         if declared.result.is_none() {
             self.emit(Sink::Api, Some(ApiExit::Result), &taint.into(), Keys::default());
@@ -135,7 +141,7 @@ impl Frame<'_> {
                 is_written |= self.effects.written.iter().any(|it| it.location == location)
             });
             let is_cell = self.engine.class(self.engine.peeled(arg.ty)) == Class::Cell;
-            let taint = if is_written || is_cell { self.export(arg, false, 0) } else { Taint::NONE };
+            let taint = if is_written || is_cell { self.export(arg, false, &mut Seen::default()) } else { Taint::NONE };
             if declared.result.is_none() && declared.param(at).is_none() {
                 self.emit(Sink::Api, Some(ApiExit::Argument), &taint.into(), Keys::default());
             }
@@ -143,19 +149,22 @@ impl Frame<'_> {
     }
 
     pub(crate) fn exported_taint(&mut self, value: &Typed) -> Taint {
-        self.export(value, false, 0)
+        self.export(value, false, &mut Seen::default())
     }
 
     /// What a caller can see of a value. What it cannot see is kept for later calls.
-    fn export(&mut self, typed: &Typed, is_hidden: bool, depth: u32) -> Taint {
+    fn export(&mut self, typed: &Typed, is_hidden: bool, seen: &mut Seen) -> Taint {
         let engine = self.engine;
         let (value, ty) = (&typed.value, engine.peeled(typed.ty));
         let is_own_iterator = is_hidden && engine.role_impl(Role::Next, &[ty]).is_some();
         let is_cell = engine.class(ty) == Class::Cell;
-        if value.is_never() || (value.is_plain() && !is_own_iterator && !is_cell) || depth > DEEPEST_EXPORT {
+        if value.is_never() || (value.is_plain() && !is_own_iterator && !is_cell) || seen.len() > MOST_PARTS {
             return self.taint_of(value);
         }
-        let part = |frame: &mut Self, value: Value, ty: Ty| frame.export(&Typed::new(value, ty), is_hidden, depth + 1);
+        if !seen.insert((ty, value.clone())) {
+            return Taint::NONE;
+        }
+        let mut part = |frame: &mut Self, value: Value, ty: Ty| frame.export(&Typed::new(value, ty), is_hidden, seen);
         if let Some(target) = engine.pointee(ty) {
             let value = self.dereference(value);
             return part(self, value, target);
@@ -176,7 +185,7 @@ impl Frame<'_> {
             }
             (TyKind::Dyn(_), ..) => {
                 let own = value.outline(None).union(&unknown_part(value).map_or(Taint::NONE, |it| self.taint_of(&it)));
-                concrete_parts(value).into_iter().fold(own, |all, it| all.union(&self.export(&it, true, depth + 1)))
+                concrete_parts(value).into_iter().fold(own, |all, it| all.union(&self.export(&it, true, seen)))
             }
             (_, Class::Cell, _) => {
                 let contents = self.open_cell(value, ty);
@@ -219,6 +228,10 @@ impl Frame<'_> {
 
     /// The labels that a type which tells of `rule` does not account for.
     fn unsaid(&self, taint: &Taint, rule: Rule) -> Taint {
+        // A deterministic core has no business with a clock, whatever its types say.
+        if !self.engine.settings.entry_points.is_empty() {
+            return taint.clone();
+        }
         let record = self.engine.record.borrow();
         taint.filter(|label| match label {
             Label::Origin(id) => record.origin(*id).source.rule != rule,
@@ -235,7 +248,7 @@ impl Frame<'_> {
         let value = StoredAt(span).value(&value).without_plain_parts();
         let mut stored = self.engine.stored.borrow_mut();
         let known = stored.fields.entry((owner, field)).or_insert(Value::Det);
-        let joined = known.join(&value).bounded();
+        let joined = known.join(&value).without_repeats(&Taint::NONE).cut(DEEPEST_STORED);
         if joined != *known {
             *known = joined;
             stored.version += 1;

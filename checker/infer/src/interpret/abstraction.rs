@@ -25,7 +25,10 @@ pub(super) struct Bindings {
     pub(super) origins: Vec<Taint>,
     pub(super) parts: Vec<Taint>,
     pub(super) tracks: Vec<Track>,
-    pub(super) inputs: Vec<Place>,
+    /// An input stands for several places if a value may be any of several cells.
+    pub(super) inputs: Vec<Vec<Place>>,
+    /// Further memory, which one last input stands for.
+    pub(super) overflow: Vec<Place>,
 }
 
 /// How much detail a context gives up, for a function that has many already.
@@ -86,7 +89,7 @@ impl Abstraction<'_, '_> {
 
     fn whole(&mut self, value: &Value) -> Value {
         let value = match self.coarseness {
-            Coarseness::Exact | Coarseness::ByArgument => value.bounded(),
+            Coarseness::Exact | Coarseness::ByArgument => value.without_repeats(&Taint::NONE).bounded(),
             Coarseness::Shallow => value.cut(1),
             Coarseness::Flat => value.cut(0),
         };
@@ -114,8 +117,12 @@ impl Abstraction<'_, '_> {
         match &mut shape {
             Shape::Leaf(Leaf { handles, fact }) => {
                 fact.take_if(|fact| !matches!(fact, Fact::InputName { .. } | Fact::Failure));
-                *handles =
-                    Handle::normalize(handles.drain(..).map(|handle| self.handle(handle, in_sequence)).collect());
+                let is_own_cell = |handle: &mut Handle| matches!(handle, Handle::Cell(it) if !matches!(it, Location::Global(_)));
+                let cells = handles.extract_if(.., is_own_cell).filter_map(|it| if let Handle::Cell(cell) = it { Some(Place::at(cell)) } else { None });
+                let cells: Vec<_> = cells.collect();
+                let mut renamed: Vec<_> = handles.drain(..).map(|handle| self.handle(handle, in_sequence)).collect();
+                renamed.extend((!cells.is_empty()).then(|| Handle::Cell(self.input(cells))));
+                *handles = Handle::normalize(renamed);
             }
             Shape::Sequence(sequence) => {
                 sequence.len = self.taint(&sequence.len);
@@ -159,8 +166,6 @@ impl Abstraction<'_, '_> {
 
     fn handle(&mut self, handle: Handle, in_sequence: bool) -> Handle {
         match handle {
-            Handle::Cell(Location::Global(_)) => handle,
-            Handle::Cell(location) => Handle::Cell(self.input(Place::at(location))),
             Handle::Pointer(mut place) => {
                 // The pointers in a sequence lead to different elements, so the callee must see their collection.
                 let elements = place.path.iter().rposition(|it| in_sequence && matches!(it, Projection::Element(_)));
@@ -174,25 +179,69 @@ impl Abstraction<'_, '_> {
                         other => other,
                     })
                     .collect();
-                Handle::Pointer(Place::at(self.input(place)).extended(&rest))
+                Handle::Pointer(Place::at(self.input(vec![place])).extended(&rest))
             }
             other => other,
         }
     }
 
-    fn input(&mut self, place: Place) -> Location {
-        if let Some(known) = self.bindings.inputs.iter().position(|known| *known == place) {
+    fn input(&mut self, places: Vec<Place>) -> Location {
+        // Memory that two inputs stood for would not see its own writes.
+        let is_same = |known: &Vec<Place>| places.iter().all(|place| known.contains(place));
+        if let Some(known) = self.bindings.inputs.iter().position(is_same) {
             return Location::Input(known as u32);
         }
         let location = Location::Input(self.bindings.inputs.len() as u32);
-        let slot = self.frame.slot(place.location);
-        let held = slot.value.project(&place.path).or_det();
-        let slot = if place.path.is_empty() { slot } else { Slot::default() };
-        self.bindings.inputs.push(place);
+        if self.bindings.inputs.len() >= self.coarseness.most_inputs() {
+            places.into_iter().for_each(|place| self.overflow(location, place));
+            return location;
+        }
+        let slots = places.iter().map(|place| {
+            let slot = self.frame.slot(place.location);
+            let value = slot.value.project(&place.path).or_det();
+            if place.path.is_empty() { Slot { value, ..slot } } else { Slot::of(value) }
+        });
+        let mut slot = slots.reduce(|a, b| a.join(&b)).unwrap_or_default();
+        slot.many |= places.len() > 1;
+        let held = slot.value.clone();
+        self.bindings.inputs.push(places);
         // What is pushed into an empty buffer can still be unique.
         let is_buffer = held.is_plain() && held.as_sequence().is_some_and(|it| it.element.is_never());
         let value = if is_buffer && self.coarseness == Coarseness::Exact { held } else { self.whole(&held) };
         self.memory.push((location, Slot { value, ..slot }));
         location
+    }
+
+    fn overflow(&mut self, location: Location, place: Place) {
+        if self.bindings.overflow.contains(&place) {
+            return;
+        }
+        let held = self.frame.peek(std::slice::from_ref(&place)).settled().untracked().cut(0);
+        self.bindings.overflow.push(place);
+        let slot = Slot { many: true, ..Slot::of(self.value(&held, false).or_det()) };
+        match self.memory.iter_mut().find(|(known, _)| *known == location) {
+            Some((_, known)) => *known = known.join(&slot),
+            None => self.memory.push((location, slot)),
+        }
+    }
+}
+
+impl Coarseness {
+    /// A recursive function that wraps a pointer at each level would otherwise never run out of contexts.
+    fn most_inputs(self) -> usize {
+        match self {
+            Coarseness::Exact | Coarseness::ByArgument => 48,
+            Coarseness::Shallow => 12,
+            Coarseness::Flat => 4,
+        }
+    }
+}
+
+impl Bindings {
+    pub(super) fn places(&self, input: u32) -> Vec<Place> {
+        match self.inputs.get(input as usize) {
+            Some(places) => places.clone(),
+            None => self.overflow.iter().map(|place| place.clone().project(Projection::Inside)).collect(),
+        }
     }
 }

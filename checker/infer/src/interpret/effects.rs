@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use det_check_ir::{ApiExit, Sink};
 
 use super::Frame;
-use crate::domain::{Keys, Label, OriginId, Place, Rewrite, Taint, Token, Value, hash_of};
+use crate::domain::{Keys, Label, OriginId, Place, Projection, Rewrite, Taint, Token, Value, hash_of};
 use crate::record::Destination;
 
 #[derive(Clone, Default, PartialEq)]
@@ -44,6 +44,25 @@ impl Effects {
 
     pub(crate) fn note_death(&mut self, said: Token) {
         self.last_words = Some(self.last_words.map_or(said, |known| known.either(said)));
+    }
+
+    /// Names fewer and larger places if there are many.
+    pub(crate) fn shorten_writes(&mut self) {
+        const MOST_PLACES: usize = 32;
+        for length in (1..=4).rev() {
+            let mut shorter: Vec<Place> = Vec::new();
+            for mut place in std::mem::take(&mut self.written) {
+                // Below the second enum, a path is most likely going round a recursive type.
+                let is_variant = |it: &&Projection| matches!(it, Projection::Field(field) if !field.only);
+                let second = place.path.iter().enumerate().filter(|(_, it)| is_variant(it)).nth(1);
+                place.path.truncate(second.map_or(length, |(at, _)| at.min(length)));
+                shorter.push(place);
+            }
+            self.written.extend(shorter);
+            if self.written.len() <= MOST_PLACES {
+                break;
+            }
+        }
     }
 
     pub(crate) fn absorb(&mut self, other: Effects) {

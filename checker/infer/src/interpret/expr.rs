@@ -18,6 +18,7 @@ impl Frame<'_> {
         }
         self.at(expr, |frame| {
             let value = frame.evaluate(expr);
+            let value = frame.fitted(value.restrained(), expr.ty);
             if frame.store.live { frame.after_expression(expr, value.or_det()) } else { Value::Never }
         })
     }
@@ -190,6 +191,7 @@ impl Frame<'_> {
             }
             _ => return self.eval(expr),
         };
+        let value = self.fitted(value, expr.ty);
         self.after_read(expr, value)
     }
 

@@ -48,19 +48,26 @@ enum State {
 
 #[derive(Default)]
 struct InstanceUse {
+    /// Its contexts so far, of which a large one counts as several.
     contexts: u32,
+    /// Some context was large, so trying each coarseness in turn would be costly.
+    is_heavy: bool,
+    /// How many of its calls are under way.
+    active: u32,
     globals: BTreeSet<u32>,
 }
 
 /// How many contexts a function gets before further ones are made coarser.
 const CONTEXTS: [(Coarseness, u32); 4] =
     [(Coarseness::Exact, 24), (Coarseness::ByArgument, 40), (Coarseness::Shallow, 56), (Coarseness::Flat, u32::MAX)];
+const SIZE_OF_A_CONTEXT: u32 = 16;
+const RECURSION_WEIGHT: u32 = 3;
 /// Past this, as in polymorphic recursion, a function's type arguments are taken to be unknown.
 const MOST_INSTANCES: u32 = 400;
 const DEEPEST_CALL: usize = 20_000;
 const MOST_ROUNDS: u32 = 30;
-/// How many expressions one entry point may cost. The largest real crates need a hundredth of it.
-const MOST_WORK: u64 = 400_000_000;
+/// How many expressions one entry point may cost, which is far more than any real one has needed.
+const MOST_WORK: u64 = 200_000_000;
 
 impl Memo {
     pub(crate) fn was_analysed(&self, function: FnId) -> bool {
@@ -77,13 +84,16 @@ impl Frame<'_> {
         let engine = self.engine;
         let callee = engine.admit(callee);
         loop {
-            let (globals, contexts): (Vec<_>, _) = {
+            let (globals, contexts, is_heavy): (Vec<_>, _, _) = {
                 let usage = &engine.memo.0.borrow().instances[&callee];
                 let is_set = |id: &u32| self.store.get(Location::Global(*id)).is_some();
-                (usage.globals.iter().copied().filter(is_set).collect(), usage.contexts)
+                // Each context of a recursive function is analysed again in every round of its cycle.
+                let contexts = if usage.active > 0 { usage.contexts * RECURSION_WEIGHT } else { usage.contexts };
+                (usage.globals.iter().copied().filter(is_set).collect(), contexts, usage.is_heavy)
             };
             let (context, bindings) = CONTEXTS
                 .iter()
+.filter(|(_, limit)| !is_heavy || contexts < *limit)
                 .find_map(|&(coarseness, limit)| {
                     let (context, bindings) = self.abstract_call(&callee, args, &globals, coarseness);
                     (contexts < limit || engine.memo.0.borrow().index.contains_key(&context))
@@ -133,6 +143,7 @@ impl Engine<'_> {
         let (depth, first) = (table.depth, table.provisional.len());
         let outer = (table.rests_on.take(), std::mem::take(&mut table.grew));
         table.depth += 1;
+        table.instances.entry(context.instance.clone()).or_default().active += 1;
         table.entries[at].state = State::Open(depth);
         loop {
             drop(table);
@@ -148,6 +159,7 @@ impl Engine<'_> {
             (table.rests_on, table.grew) = (None, false);
         }
         table.depth -= 1;
+        table.instances.entry(context.instance.clone()).or_default().active -= 1;
         table.provisional.push(at);
         table.rests_on.take_if(|head| *head == depth);
         match table.rests_on {
@@ -186,7 +198,11 @@ impl Engine<'_> {
 impl Table {
     fn entry(&mut self, context: &Rc<Context>) -> usize {
         *self.index.entry(context.clone()).or_insert_with(|| {
-            self.instances.entry(context.instance.clone()).or_default().contexts += 1;
+            let values = context.args.iter().chain(context.memory.iter().map(|(_, slot)| &slot.value));
+            let weight = values.map(|value| value.measure().size).sum::<u32>() / SIZE_OF_A_CONTEXT;
+            let usage = self.instances.entry(context.instance.clone()).or_default();
+            usage.contexts += 1 + weight;
+            usage.is_heavy |= weight > 1;
             self.entries.push(Entry { summary: Rc::default(), state: State::Stale, rounds: 0 });
             self.entries.len() - 1
         })

@@ -6,6 +6,7 @@ use smallvec::{SmallVec, smallvec};
 use super::{Frame, Output};
 use crate::domain::{Handle, Keys, Label, Location, Place, Projection, Retarget, Rewrite, Slot, Store, Taint, Value};
 use crate::record::Destination;
+use crate::types::Content;
 
 /// The places that a pointer or a place expression may stand for.
 #[derive(Clone, Debug, Default)]
@@ -109,10 +110,16 @@ impl Frame<'_> {
         }
         let mut slot = self.slot(place.location);
         let (certain, span) = (certain && !slot.many, self.span);
+        let is_vague = slot.value == Value::Det && place.path.iter().any(|it| !matches!(it, Projection::Field(field) if field.only));
         slot.value = slot.value.clone().or_det().modified(&place.path, &mut |old| {
             let new = change(old).changed_at(span);
             if certain { new } else { old.join(&new) }
         });
+        // One element or variant says little about a value of which nothing else is known.
+        if is_vague && slot.value.is_plain() {
+            slot.value = Value::Det;
+        }
+        slot.value = slot.value.restrained();
         self.publish(&slot);
         self.store.set(place.location, slot);
     }
@@ -155,6 +162,24 @@ impl Frame<'_> {
             }
         }
         taint
+    }
+
+    /// A value without a shape lists all that may be anywhere inside it. A part of it keeps only what
+    /// its own type can hold.
+    pub(crate) fn fitted(&self, value: Value, ty: Ty) -> Value {
+        if !value.measure().handles {
+            return value;
+        }
+        let [pointers, cells, code] = [Content::AnyPointer, Content::AnyCell, Content::AnyCode].map(|it| self.engine.holds(self.ty(ty), it));
+        if pointers && cells && code {
+            return value;
+        }
+        value.retain_handles(&|handle| match handle {
+            Handle::Pointer(_) => pointers,
+            Handle::Cell(_) => cells,
+            Handle::Code(..) | Handle::AnyImpl => code,
+            _ => true,
+        })
     }
 
     pub(crate) fn scratch(&mut self, value: Value) -> Location {

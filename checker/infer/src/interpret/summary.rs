@@ -43,6 +43,7 @@ impl Summary {
         let Frame { mut store, mut effects, .. } = frame;
         let is_shared = |location: Location| matches!(location, Location::Input(_) | Location::Global(_));
         effects.written.retain(|place| is_shared(place.location));
+        effects.shorten_writes();
         let (shared, own): (Vec<_>, Vec<_>) = store.slots().iter().cloned().partition(|(it, _)| is_shared(*it));
         let reachable = if own.is_empty() {
             Vec::new()
@@ -68,6 +69,7 @@ impl Summary {
         joined.store.join(&other.store, &|global| engine.initial(global));
         joined.store.edit_all(|_, slot| slot.value = slot.value.bounded().cut(depth));
         joined.effects.absorb(other.effects);
+        joined.effects.shorten_writes();
         joined
     }
 }
@@ -104,7 +106,7 @@ impl Rewrite for Return<'_> {
     fn location(&self, location: Location) -> Option<Vec<Place>> {
         let renamed = match location {
             Location::Global(_) => return None,
-            Location::Input(at) => return Some(vec![self.bindings.inputs[at as usize].clone()]),
+            Location::Input(at) => return Some(self.bindings.places(at)),
             Location::Heap { calls, .. } if calls >= CALLS_IN_A_NAME => location,
             Location::Heap { site, calls } => Location::Heap { site: hash_of((site, self.site)), calls: calls + 1 },
             _ => Location::Heap { site: hash_of((location, self.site)), calls: 1 },
@@ -158,7 +160,7 @@ impl Frame<'_> {
         self.store.said = self.store.said.then(rewrite.token(summary.store.said));
         let bring = |frame: &Self, value: &Value| rewrite.value(&Emergence { frame, from_derived }.value(value));
         for (location, slot) in summary.store.slots() {
-            let home = rewrite.place(&Place::at(*location)).swap_remove(0);
+for home in rewrite.place(&Place::at(*location)) {
             if !matches!(location, Location::Input(_) | Location::Global(_)) {
                 self.install(home.location, Slot { value: bring(self, &slot.value), ..slot.clone() });
                 continue;
@@ -169,8 +171,12 @@ impl Frame<'_> {
                 self.store.set(home.location, Slot { sharing: slot.sharing.clone(), ..current });
             }
             let written: Vec<_> = summary.effects.written.iter().filter(|it| it.location == *location).collect();
-            self.write_back(&home, &written, &|frame, path| bring(frame, &slot.value.project(path)));
+            // Memory that was merged must not come to point at all the rest.
+let is_merged = matches!(location, Location::Input(at) if *at as usize >= bindings.inputs.len());
+let value = if is_merged { slot.value.retain_handles(&|_| false) } else { slot.value.clone() };
+self.write_back(&home, !slot.many, &written, &|frame, path| bring(frame, &value.project(path)));
         }
+}
         self.effects.spawned.extend(&summary.effects.spawned);
         self.store.speakers.extend(&summary.store.speakers);
         bring(self, &summary.result)
@@ -201,7 +207,7 @@ impl Frame<'_> {
     }
 
     /// Copies into the caller's memory at `home` the parts that the callee wrote.
-    fn write_back(&mut self, home: &Place, written: &[&Place], value_at: &dyn Fn(&Self, &[Projection]) -> Value) {
+    fn write_back(&mut self, home: &Place, is_sole: bool, written: &[&Place], value_at: &dyn Fn(&Self, &[Projection]) -> Value) {
         let mut done: Option<&[Projection]> = None;
         let mut prefixes: Vec<_> = written
             .iter()
@@ -215,7 +221,7 @@ impl Frame<'_> {
         for prefix in prefixes {
             if done.is_none_or(|done| !prefix.starts_with(done)) {
                 let (place, value) = (home.extended(prefix), value_at(self, prefix).or_det());
-                self.overwrite(&place, !place.is_summary(), &mut |old| old.assigned(&value, &mut token));
+                self.overwrite(&place, is_sole && !place.is_summary(), &mut |old| old.assigned(&value, &mut token));
                 done = Some(prefix);
             }
         }

@@ -12,15 +12,17 @@ const DEEPEST: u32 = 6;
 
 impl Frame<'_> {
     pub(super) fn cloned(&mut self, original: &Typed) -> Value {
-        self.clone_at(&original.value, original.ty, 0)
+        self.clone_at(&original.value, original.ty, &[])
     }
 
-    fn clone_at(&mut self, value: &Value, ty: Ty, depth: u32) -> Value {
+    /// A recursive type is copied as it is where it turns up inside the types `around` it.
+    fn clone_at(&mut self, value: &Value, ty: Ty, around: &[Ty]) -> Value {
         let engine = self.engine;
+        let inside = &[around, &[ty]].concat();
         let is_own = engine.library.role(Role::Clone).iter().any(|it| engine.holds(ty, Content::Special(*it)));
         let is_shared = matches!(engine.kind(ty), TyKind::Ref { .. })
             || matches!(engine.class(ty), Class::Pointer { shared: true } | Class::SharedCell);
-        if value.is_never() || is_shared || depth > DEEPEST || !(is_own || engine.holds(ty, Content::OwnCell)) {
+        if value.is_never() || is_shared || around.len() > DEEPEST as usize || around.contains(&ty) || !(is_own || engine.holds(ty, Content::OwnCell)) {
             return value.clone();
         }
         if let Some(own) = engine.role_impl(Role::Clone, &[ty]) {
@@ -29,7 +31,7 @@ impl Frame<'_> {
         match (engine.fields(ty), engine.class(ty)) {
             (Some(fields), _) => fields.into_iter().fold(value.clone(), |copy, (field, ty)| {
                 let part = value.field(field);
-                let cloned = self.salted(field, |frame| frame.clone_at(&part, ty, depth + 1));
+                let cloned = self.salted(field, |frame| frame.clone_at(&part, ty, inside));
                 if cloned == part || cloned.is_never() {
                     copy
                 } else {
@@ -39,15 +41,15 @@ impl Frame<'_> {
             (_, Class::Cell) => {
                 let contents = self.open_cell(value, ty);
                 let contents = self.load(&contents);
-                let contents = self.clone_at(&contents, engine.type_arg(ty, 0), depth + 1);
+                let contents = self.clone_at(&contents, engine.type_arg(ty, 0), inside);
                 Handle::Cell(self.allocate(contents)).into()
             }
-            (_, Class::Pointer { .. }) => self.clone_at(value, engine.type_arg(ty, 0), depth + 1),
+            (_, Class::Pointer { .. }) => self.clone_at(value, engine.type_arg(ty, 0), inside),
             (_, Class::Sequence | Class::Heap | Class::Set(_) | Class::Map(_)) => {
                 let element_type = engine.element_type(ty);
                 let sequence = if is_own { self.items(&Typed::new(value.clone(), ty)) } else { value.to_sequence() };
                 let copies =
-                    self.mapped(&sequence, &mut |frame, element| frame.clone_at(&element, element_type, depth + 1));
+                    self.mapped(&sequence, &mut |frame, element| frame.clone_at(&element, element_type, inside));
                 Sequence { pending: Value::Never, order: value.to_sequence().order, ..copies }.into()
             }
             _ => value.clone(),

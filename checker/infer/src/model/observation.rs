@@ -145,10 +145,8 @@ impl Frame<'_> {
             true => crate::domain::Sequence { order: Taint::NONE, ..value.to_sequence() },
             false => self.items(&Typed { value: value.clone(), ty, span: observation.subject }),
         };
-        let (element_type, seen) = (engine.element_type(ty), observation.seen.clone());
-        // Every pass over the elements has to visit them anew, so they are given no symbols.
-        let elements = self.any_times(&sequence.len.union(&sequence.order), |frame| {
-            observation.seen.clone_from(&seen);
+        let element_type = engine.element_type(ty);
+        let elements = self.perhaps(&sequence.len.union(&sequence.order), |frame| {
             frame.visit(observation, &sequence.element, element_type).into()
         });
         elements.taint().union(&sequence.len).union(&sequence.order)
