@@ -44,7 +44,9 @@ const TYPE_ATTRIBUTES: [&str; 22] = [
     "always",
     "says",
     "inexact",
- "forgets", "yields",    "integer",
+    "forgets",
+    "yields",
+    "integer",
 ];
 
 impl Attribute {

@@ -49,6 +49,8 @@ pub(crate) enum Content {
     Saying(Rule),
     /// A reader whose data varies by this rule.
     Yielding(Rule),
+    /// A type parameter.
+    Parameter,
     /// A type of the workspace.
     Local,
 }
@@ -323,14 +325,21 @@ impl Engine<'_> {
                 let hides = adt.is_some() && class == Class::Opaque && self.fields(ty).is_none();
                 is_mutable || is_open || is_cell || hides || kind == TyKind::Caller
             }
-            Content::AnyPointer => is_mutable || is_open || borrows || class == Class::Address || kind == TyKind::Caller,
+            Content::AnyPointer => {
+                is_mutable || is_open || borrows || class == Class::Address || kind == TyKind::Caller
+            }
             Content::AnyCode => {
-                let hides = adt.is_some_and(|adt| self.program.krate(adt.krate).kind != CrateKind::Standard || adt.borrows);
+                let hides =
+                    adt.is_some_and(|adt| self.program.krate(adt.krate).kind != CrateKind::Standard || adt.borrows);
                 is_open || kind == TyKind::Caller || (hides && class == Class::Opaque && self.fields(ty).is_none())
             }
             Content::AnyCell => {
                 let is_foreign = adt.is_some_and(|adt| !self.is_local(adt.krate) && !self.is_specified(adt.krate));
-                is_open || is_cell || is_foreign && self.holds(ty, Content::HiddenCell) || is_mutable || kind == TyKind::Caller
+                is_open
+                    || is_cell
+                    || is_foreign && self.holds(ty, Content::HiddenCell)
+                    || is_mutable
+                    || kind == TyKind::Caller
             }
             Content::Inexact => kind == TyKind::Float || self.properties(ty).inexact,
             Content::Order if class == Class::Text => return Some(false),
@@ -345,6 +354,7 @@ impl Engine<'_> {
             Content::Stream(sink) => class == Class::Stream(sink),
             Content::Saying(rule) => self.properties(ty).says == Some(rule),
             Content::Yielding(rule) => self.properties(ty).yields == Some(rule),
+            Content::Parameter => matches!(kind, TyKind::Param(_)),
             Content::Local => self.is_local_adt(ty),
         };
         found.then_some(true)
@@ -378,7 +388,8 @@ impl Engine<'_> {
             TyKind::Future { output } => vec![output],
             TyKind::RawPointer(_) => Vec::new(),
             TyKind::Adt(id, args)
-                if content == Content::HiddenCell && !self.is_specified(self.program.adt(id).krate) =>
+                if matches!(content, Content::HiddenCell | Content::Stream(_))
+                    && !self.is_specified(self.program.adt(id).krate) =>
             {
                 types(self.all_fields(id, &args))
             }

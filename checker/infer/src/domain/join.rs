@@ -2,7 +2,10 @@
 
 use std::cmp::Ordering;
 
-use super::{Data, Fact, Field, Handle, Label, Leaf, Node, Part, Path, Place, Projection, Sequence, Shape, Taint, Value};
+use super::{
+    Change, Data, Fact, Field, Handle, Label, Leaf, Node, Part, Path, Place, Projection, Sequence, Shape, Taint, Track,
+    Value,
+};
 
 /// Bounds on a value that is kept across iterations or calls.
 const DEEPEST: u32 = 8;
@@ -52,29 +55,53 @@ impl Value {
         node
     }
 
-    /// The value as a leaf. A carried value that was not changed inside keeps its track.
+    /// The value as a leaf. A change to carried state inside it becomes an unknown change to all of it.
     pub(crate) fn flattened(&self) -> Value {
         let Some(node) = self.node().filter(|node| !matches!(node.shape, Shape::Leaf(_))) else {
             return self.clone();
         };
         let handles = self.all_handles().into_iter().map(Handle::blurred).collect();
         let taint = self.edit(|node| node.track = None).taint().union(&node.taint);
-        Value::leaf(taint, handles).edit(|flat| flat.track = node.track.clone())
+        let mut changed = None;
+        node.shape.for_each_child(&mut |child| changed = changed.take().or_else(|| child.first_change()));
+        let track = match changed {
+            Some(inner) => {
+                let base = self.carried().map_or(inner.base, |own| own.base.clone());
+                Some(Track { change: Change::Tangled, at: inner.at, ..Track::of(base) })
+            }
+            None => node.track.clone(),
+        };
+        Value::leaf(taint, handles).edit(|flat| flat.track = track)
+    }
+
+    fn first_change(&self) -> Option<Track> {
+        let node = self.node().filter(|_| self.measure().carried)?;
+        let mut found = self.carried().filter(|track| track.change != Change::None).cloned();
+        node.shape.for_each_child(&mut |child| found = found.take().or_else(|| child.first_change()));
+        found
     }
 
     pub(crate) fn bounded(&self) -> Value {
-        let mut value = if self.measure().size > LARGEST_IN_DETAIL { self.without_repeats(&Taint::NONE).without_large_plain_parts() } else { self.clone() };
+        let mut value = if self.measure().size > LARGEST_IN_DETAIL {
+            self.without_repeats(&Taint::NONE).without_large_plain_parts()
+        } else {
+            self.clone()
+        };
         value = value.cut(DEEPEST);
-        while value.measure().size > LARGEST && value.measure().depth > 1 {
-            let smaller = value.without_plain_parts();
-            value = if smaller == value { value.cut(value.measure().depth - 1) } else { smaller };
+        if value.measure().size > LARGEST {
+            value = value.without_plain_parts();
+        }
+        for depth in (1..value.measure().depth.min(DEEPEST)).rev() {
+            if value.measure().size > LARGEST {
+                value = value.cut(depth);
+            }
         }
         value
     }
 
     /// [`Value::bounded`], for a value that has grown far past the bounds on its way through a body.
     pub(crate) fn restrained(self) -> Value {
-        if self.measure().size > 2 * LARGEST && !self.measure().carried { self.bounded() } else { self }
+        if self.measure().size > 2 * LARGEST { self.bounded() } else { self }
     }
 
     /// Forgets the shape below `depth` levels.
@@ -140,7 +167,11 @@ impl Value {
             }
             node.shape = node.shape.map_children(&mut |child| child.without_repeats(&around));
             // A shape in which nothing further varies is not worth keeping.
-            if !around.is_empty() && node.track.is_none() && !matches!(node.shape, Shape::Leaf(_)) && Value::from(node.shape.clone()).is_plain() {
+            if !around.is_empty()
+                && node.track.is_none()
+                && !matches!(node.shape, Shape::Leaf(_))
+                && Value::from(node.shape.clone()).is_plain()
+            {
                 node.shape = Shape::default();
             }
         })
@@ -150,7 +181,9 @@ impl Value {
         match self.measure() {
             measure if measure.size <= LARGEST_IN_DETAIL / 4 => self.clone(),
             // A fresh struct's empty collections are worth keeping, since what goes in can be unique.
-            _ if self.is_plain() && !self.as_data().is_some_and(|data| data.only && self.measure().depth <= 2) => Value::Det,
+            _ if self.is_plain() && !self.as_data().is_some_and(|data| data.only && self.measure().depth <= 2) => {
+                Value::Det
+            }
             _ => self.edit(|node| node.shape = node.shape.map_children(&mut Value::without_large_plain_parts)),
         }
     }

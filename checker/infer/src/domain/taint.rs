@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use det_check_ir::{Span, Step, StepKind};
 
-use super::{Ident, LONGEST_PATH};
+use super::{Ident, Keys, LONGEST_PATH};
 
 /// A set of labels. Their traces take no part in equality, so they never delay a fixed point.
 #[derive(Clone, Debug, Default)]
@@ -50,7 +50,9 @@ impl Label {
     /// Whatever depends on a part may depend on the parts inside it.
     fn implies(&self, other: &Label) -> bool {
         match (self, other) {
-            (Label::Part(outer), Label::Part(inner)) => outer.contains(inner) && outer.keys == inner.keys,
+            (Label::Part(outer), Label::Part(inner)) => {
+                outer.contains(inner) && (outer.keys == inner.keys || outer.keys.idents().is_empty())
+            }
             _ => self == other,
         }
     }
@@ -154,10 +156,13 @@ impl Taint {
 impl FromIterator<(Label, Trace)> for Taint {
     fn from_iter<I: IntoIterator<Item = (Label, Trace)>>(entries: I) -> Taint {
         let mut entries: Vec<_> = entries.into_iter().collect();
-        for length in (0..=LONGEST_PATH).rev() {
+        for length in [LONGEST_PATH, 2, 0] {
             for (label, _) in &mut entries {
                 if let Label::Part(part) = label {
                     part.path.shorten(length);
+                    if length < LONGEST_PATH {
+                        part.keys = Keys::default();
+                    }
                 }
             }
             entries.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.len().cmp(&b.1.len())));

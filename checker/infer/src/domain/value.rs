@@ -574,6 +574,7 @@ impl Measure {
             Shape::Leaf(leaf) => {
                 measure.handles = !leaf.handles.is_empty() || matches!(leaf.fact, Some(Fact::InputName { .. }));
                 measure.symbols |= matches!(leaf.fact, Some(Fact::Ties(_) | Fact::Equality(..)));
+                measure.size += leaf.handles.len().saturating_sub(1) as u32;
                 for handle in &leaf.handles {
                     measure.locations |= matches!(handle, Handle::Pointer(_) | Handle::Cell(_));
                     if let Handle::Pointer(place) = handle {

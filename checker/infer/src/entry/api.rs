@@ -14,6 +14,8 @@ use crate::types::Content;
 #[derive(Default)]
 pub(crate) struct Stored {
     fields: FxHashMap<(AdtId, Field), Value>,
+    /// The values that callers can pass in this round, for the types that are the same in every function.
+    pub(super) supplied: FxHashMap<Ty, Value>,
     /// Grows with each change.
     pub(super) version: u64,
 }
@@ -29,8 +31,8 @@ struct Supply {
 /// The parts that one export has looked at, so that it goes round a recursive type once.
 type Seen = FxHashSet<(Ty, Value)>;
 
-/// The types inside a field keep their own private fields, so it needs little depth.
-const DEEPEST_STORED: u32 = 3;
+/// Every exported function is analysed again for each shape that a field takes, so a large one has none.
+const LARGEST_STORED: u32 = 8;
 const MOST_PARTS: usize = 5000;
 const MOST_TYPES: usize = 600;
 const DEEPEST_EXPORT: u32 = 8;
@@ -59,11 +61,18 @@ impl Frame<'_> {
         if let Some(known) = supply.built.get(&ty) {
             return known.clone();
         }
+        let is_common = supply.by_caller && !self.engine.holds(ty, Content::Parameter);
+        if let Some(known) = self.engine.stored.borrow().supplied.get(&ty).filter(|_| is_common) {
+            return known.clone();
+        }
         supply.built.insert(ty, Value::Det);
         let value =
             if supply.built.len() > MOST_TYPES { Value::Det } else { self.salted(ty, |frame| frame.build(supply, ty)) };
-        let value = if value.is_plain() { Value::Det } else { value.bounded() };
+        let value = if value.is_plain() { Value::Det } else { value.without_repeats(&Taint::NONE).bounded() };
         supply.built.insert(ty, value.clone());
+        if is_common && !value.measure().locations {
+            self.engine.stored.borrow_mut().supplied.insert(ty, value.clone());
+        }
         value
     }
 
@@ -94,7 +103,7 @@ impl Frame<'_> {
                 Some(fields) => self.build_fields(supply, ty, &fields),
                 None if matches!(kind, TyKind::Adt(..)) => {
                     let parts: Vec<_> = engine.type_args(ty).iter().map(|ty| self.supply(supply, *ty)).collect();
-                    self.holding(&parts).opened(false)
+                    self.holding(&parts).opened(false).cut(0)
                 }
                 None => Value::Det,
             },
@@ -248,7 +257,8 @@ impl Frame<'_> {
         let value = StoredAt(span).value(&value).without_plain_parts();
         let mut stored = self.engine.stored.borrow_mut();
         let known = stored.fields.entry((owner, field)).or_insert(Value::Det);
-        let joined = known.join(&value).without_repeats(&Taint::NONE).cut(DEEPEST_STORED);
+        let joined = known.join(&value).without_repeats(&Taint::NONE);
+        let joined = if joined.measure().size > LARGEST_STORED { joined.cut(0) } else { joined };
         if joined != *known {
             *known = joined;
             stored.version += 1;

@@ -76,6 +76,7 @@ impl Engine<'_> {
     pub(crate) fn run_in_any_sequence(&self, functions: &[(FnId, Start)]) {
         let mut statics = Store::empty();
         for _ in 0..MOST_ROUNDS {
+            self.stored.borrow_mut().supplied.clear();
             let before = (statics.clone(), self.stored.borrow().version);
             for (id, start) in functions {
                 let after = self.start(*id, *start, &before.0);

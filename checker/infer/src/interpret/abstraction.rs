@@ -117,8 +117,11 @@ impl Abstraction<'_, '_> {
         match &mut shape {
             Shape::Leaf(Leaf { handles, fact }) => {
                 fact.take_if(|fact| !matches!(fact, Fact::InputName { .. } | Fact::Failure));
-                let is_own_cell = |handle: &mut Handle| matches!(handle, Handle::Cell(it) if !matches!(it, Location::Global(_)));
-                let cells = handles.extract_if(.., is_own_cell).filter_map(|it| if let Handle::Cell(cell) = it { Some(Place::at(cell)) } else { None });
+                let is_own_cell =
+                    |handle: &mut Handle| matches!(handle, Handle::Cell(it) if !matches!(it, Location::Global(_)));
+                let cells = handles
+                    .extract_if(.., is_own_cell)
+                    .filter_map(|it| if let Handle::Cell(cell) = it { Some(Place::at(cell)) } else { None });
                 let cells: Vec<_> = cells.collect();
                 let mut renamed: Vec<_> = handles.drain(..).map(|handle| self.handle(handle, in_sequence)).collect();
                 renamed.extend((!cells.is_empty()).then(|| Handle::Cell(self.input(cells))));
@@ -238,6 +241,10 @@ impl Coarseness {
 }
 
 impl Bindings {
+    pub(super) fn names(&self) -> usize {
+        self.origins.len() + self.parts.len() + self.tracks.len()
+    }
+
     pub(super) fn places(&self, input: u32) -> Vec<Place> {
         match self.inputs.get(input as usize) {
             Some(places) => places.clone(),

@@ -52,7 +52,8 @@ pub(crate) struct Fork {
 }
 
 /// After this many passes over a loop, values lose their shape so that it ends.
-const PATIENCE: u32 = 8;
+const PATIENCE: u32 = 3;
+const SMALL: u32 = 12;
 const MOST_PASSES: u32 = 40;
 
 impl Control {
@@ -265,8 +266,10 @@ impl Frame<'_> {
         }
         self.store.edit_all(|location, slot| {
             if head.get(location).is_none_or(|old| old.value != slot.value) {
-                let depth = (PATIENCE + 4).saturating_sub(pass);
-                slot.value = if pass < PATIENCE { slot.value.bounded() } else { slot.value.cut(depth) };
+                // Only a large value loses its shape early, since a small one is cheap to go on with.
+                let patience = if slot.value.measure().size > SMALL { PATIENCE } else { 3 * PATIENCE };
+                let depth = (patience + 2).saturating_sub(pass);
+                slot.value = if pass < patience { slot.value.bounded() } else { slot.value.cut(depth).bounded() };
             }
         });
     }

@@ -122,10 +122,10 @@ impl Frame<'_> {
     pub(crate) fn flush(&mut self) {
         /// A caller's condition needs a few sinks of each kind to be shown at.
         const EXAMPLES: usize = 4;
-        const MOST_OUTPUTS: usize = 128;
+        /// The others are merged, and shown at the function, where no suppression at a sink covers them.
+        const MOST_OUTPUTS: usize = 8;
         let mut record = self.engine.record.borrow_mut();
         let mut counts = BTreeMap::new();
-        let mut last = BTreeMap::new();
         for (mut destination, output) in std::mem::take(&mut self.effects.outputs) {
             let value = record.arrive(destination, &output.value);
             let condition = record.arrive(destination, &output.condition);
@@ -135,9 +135,8 @@ impl Frame<'_> {
                     let count: &mut usize = counts.entry((sink, exit, is_open)).or_default();
                     *count += 1;
                     if is_open && *count > MOST_OUTPUTS {
-                        destination = last[&(sink, exit)];
+                        destination = Destination::Sink(sink, exit, self.function.span.unwrap_or(self.span));
                     }
-                    last.insert((sink, exit), destination);
                     is_open || *count <= EXAMPLES
                 }
                 _ => is_open,

@@ -60,6 +60,7 @@ struct InstanceUse {
 /// How many contexts a function gets before further ones are made coarser.
 const CONTEXTS: [(Coarseness, u32); 4] =
     [(Coarseness::Exact, 24), (Coarseness::ByArgument, 40), (Coarseness::Shallow, 56), (Coarseness::Flat, u32::MAX)];
+const MOST_NAMES: usize = 16;
 const SIZE_OF_A_CONTEXT: u32 = 16;
 const RECURSION_WEIGHT: u32 = 3;
 /// Past this, as in polymorphic recursion, a function's type arguments are taken to be unknown.
@@ -93,10 +94,12 @@ impl Frame<'_> {
             };
             let (context, bindings) = CONTEXTS
                 .iter()
-.filter(|(_, limit)| !is_heavy || contexts < *limit)
+                .filter(|(_, limit)| !is_heavy || contexts < *limit)
                 .find_map(|&(coarseness, limit)| {
                     let (context, bindings) = self.abstract_call(&callee, args, &globals, coarseness);
-                    (contexts < limit || engine.memo.0.borrow().index.contains_key(&context))
+                    // Many distinct origins and symbols make every set of labels in the callee large.
+                    let is_small = coarseness == Coarseness::Flat || bindings.names() <= MOST_NAMES;
+                    (is_small && contexts < limit || engine.memo.0.borrow().index.contains_key(&context))
                         .then_some((context, bindings))
                 })
                 .expect("the last coarseness has no limit");

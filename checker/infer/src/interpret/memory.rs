@@ -110,7 +110,8 @@ impl Frame<'_> {
         }
         let mut slot = self.slot(place.location);
         let (certain, span) = (certain && !slot.many, self.span);
-        let is_vague = slot.value == Value::Det && place.path.iter().any(|it| !matches!(it, Projection::Field(field) if field.only));
+        let is_vague = slot.value == Value::Det
+            && place.path.iter().any(|it| !matches!(it, Projection::Field(field) if field.only));
         slot.value = slot.value.clone().or_det().modified(&place.path, &mut |old| {
             let new = change(old).changed_at(span);
             if certain { new } else { old.join(&new) }
@@ -170,7 +171,8 @@ impl Frame<'_> {
         if !value.measure().handles {
             return value;
         }
-        let [pointers, cells, code] = [Content::AnyPointer, Content::AnyCell, Content::AnyCode].map(|it| self.engine.holds(self.ty(ty), it));
+        let [pointers, cells, code] =
+            [Content::AnyPointer, Content::AnyCell, Content::AnyCode].map(|it| self.engine.holds(self.ty(ty), it));
         if pointers && cells && code {
             return value;
         }

@@ -5,7 +5,8 @@ use det_check_ir::{FnId, Instance, Local, StepKind};
 use super::abstraction::{Bindings, Context};
 use super::{Effects, Frame};
 use crate::domain::{
-    Label, Location, Meaning, Measure, Place, Projection, Rewrite, Slot, Store, Symbol, Taint, Token, Value, hash_of,
+    Label, Location, Meaning, Measure, Place, Projection, Retarget, Rewrite, Slot, Store, Symbol, Taint, Token, Value,
+    hash_of,
 };
 use crate::engine::Engine;
 use crate::record::{Destination, Standing};
@@ -21,6 +22,7 @@ pub(super) struct Summary {
 
 /// A cell's name tells this many of the calls that it was returned through.
 const CALLS_IN_A_NAME: u8 = 3;
+const MOST_CELLS: usize = 8;
 
 impl Summary {
     pub(super) fn of(engine: &Engine<'_>, context: &Context) -> Summary {
@@ -51,6 +53,7 @@ impl Summary {
             store.reachable(shared.iter().map(|(_, slot)| &slot.value).chain([&result]))
         };
         own.iter().filter(|(location, _)| !reachable.contains(location)).for_each(|(it, _)| drop(store.remove(*it)));
+        let result = merge_cells(&mut store, result, context);
         store.edit_all(|_, slot| slot.value = slot.value.bounded());
         store.compared.clear();
         Summary { result, store, effects }
@@ -72,6 +75,24 @@ impl Summary {
         joined.effects.shorten_writes();
         joined
     }
+}
+
+/// Lets one cell stand for all those that came out of deeper calls, if there are many.
+fn merge_cells(store: &mut Store, result: Value, context: &Context) -> Value {
+    let is_deep = |location: &Location| matches!(location, Location::Heap { calls: 1.., .. });
+    let deep: Vec<_> = store.slots().iter().map(|(location, _)| *location).filter(is_deep).collect();
+    if deep.len() <= MOST_CELLS {
+        return result;
+    }
+    let merged = Location::Heap { site: hash_of(context.instance.function), calls: CALLS_IN_A_NAME };
+    let slot = deep
+        .iter()
+        .filter_map(|it| store.remove(*it))
+        .fold(Slot { many: true, ..Slot::default() }, |all, it| all.join(&it));
+    store.set(merged, slot);
+    let moves: Vec<_> = deep.into_iter().map(|location| (location, vec![Place::at(merged)])).collect();
+    store.rewrite(&Retarget(&moves));
+    Retarget(&moves).value(&result)
 }
 
 /// Turns the names of a context back into the caller's.
@@ -160,23 +181,23 @@ impl Frame<'_> {
         self.store.said = self.store.said.then(rewrite.token(summary.store.said));
         let bring = |frame: &Self, value: &Value| rewrite.value(&Emergence { frame, from_derived }.value(value));
         for (location, slot) in summary.store.slots() {
-for home in rewrite.place(&Place::at(*location)) {
-            if !matches!(location, Location::Input(_) | Location::Global(_)) {
-                self.install(home.location, Slot { value: bring(self, &slot.value), ..slot.clone() });
-                continue;
+            for home in rewrite.place(&Place::at(*location)) {
+                if !matches!(location, Location::Input(_) | Location::Global(_)) {
+                    self.install(home.location, Slot { value: bring(self, &slot.value), ..slot.clone() });
+                    continue;
+                }
+                let given = context.memory.iter().find(|(known, _)| known == location);
+                if home.path.is_empty() && given.map_or(slot.sharing.is_some(), |(_, it)| it.sharing != slot.sharing) {
+                    let current = self.slot(home.location);
+                    self.store.set(home.location, Slot { sharing: slot.sharing.clone(), ..current });
+                }
+                let written: Vec<_> = summary.effects.written.iter().filter(|it| it.location == *location).collect();
+                // Memory that was merged must not come to point at all the rest.
+                let is_merged = matches!(location, Location::Input(at) if *at as usize >= bindings.inputs.len());
+                let value = if is_merged { slot.value.retain_handles(&|_| false) } else { slot.value.clone() };
+                self.write_back(&home, !slot.many, &written, &|frame, path| bring(frame, &value.project(path)));
             }
-            let given = context.memory.iter().find(|(known, _)| known == location);
-            if home.path.is_empty() && given.map_or(slot.sharing.is_some(), |(_, it)| it.sharing != slot.sharing) {
-                let current = self.slot(home.location);
-                self.store.set(home.location, Slot { sharing: slot.sharing.clone(), ..current });
-            }
-            let written: Vec<_> = summary.effects.written.iter().filter(|it| it.location == *location).collect();
-            // Memory that was merged must not come to point at all the rest.
-let is_merged = matches!(location, Location::Input(at) if *at as usize >= bindings.inputs.len());
-let value = if is_merged { slot.value.retain_handles(&|_| false) } else { slot.value.clone() };
-self.write_back(&home, !slot.many, &written, &|frame, path| bring(frame, &value.project(path)));
         }
-}
         self.effects.spawned.extend(&summary.effects.spawned);
         self.store.speakers.extend(&summary.store.speakers);
         bring(self, &summary.result)
@@ -207,7 +228,13 @@ self.write_back(&home, !slot.many, &written, &|frame, path| bring(frame, &value.
     }
 
     /// Copies into the caller's memory at `home` the parts that the callee wrote.
-    fn write_back(&mut self, home: &Place, is_sole: bool, written: &[&Place], value_at: &dyn Fn(&Self, &[Projection]) -> Value) {
+    fn write_back(
+        &mut self,
+        home: &Place,
+        is_sole: bool,
+        written: &[&Place],
+        value_at: &dyn Fn(&Self, &[Projection]) -> Value,
+    ) {
         let mut done: Option<&[Projection]> = None;
         let mut prefixes: Vec<_> = written
             .iter()

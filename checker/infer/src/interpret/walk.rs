@@ -40,6 +40,10 @@ impl<'a> Frame<'a> {
         if sequence.element.is_never() || !self.store.live {
             return walked;
         }
+        // Where the elements themselves vary, the whole body already depends on that.
+        let order =
+            sequence.order.filter(|label| label.belongs_to_a_walk() || sequence.len.labels().all(|it| it != label));
+        let sequence = &Sequence { order, ..sequence.clone() };
         self.open(label);
         self.depend_on(&sequence.len);
         let (first_exit, first_scratch) = (self.flow.exits.len(), self.next_scratch);

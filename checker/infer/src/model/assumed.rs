@@ -56,6 +56,7 @@ impl Frame<'_> {
         // A parameter's own type may let a function walk a table, whatever its type arguments are.
         let shows_a_table = |ty| {
             engine.holds(ty, Content::RandomTable)
+                && !krate.in_workspace
                 && (krate.kind != CrateKind::Standard || engine.table_source(engine.referent(ty)).is_some())
         };
         for (param, arg) in function.params.iter().zip(args).filter(|(param, _)| shows_a_table(param.ty)) {

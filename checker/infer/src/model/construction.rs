@@ -22,7 +22,12 @@ impl Frame<'_> {
         let is_own = engine.library.role(Role::Clone).iter().any(|it| engine.holds(ty, Content::Special(*it)));
         let is_shared = matches!(engine.kind(ty), TyKind::Ref { .. })
             || matches!(engine.class(ty), Class::Pointer { shared: true } | Class::SharedCell);
-        if value.is_never() || is_shared || around.len() > DEEPEST as usize || around.contains(&ty) || !(is_own || engine.holds(ty, Content::OwnCell)) {
+        if value.is_never()
+            || is_shared
+            || around.len() > DEEPEST as usize
+            || around.contains(&ty)
+            || !(is_own || engine.holds(ty, Content::OwnCell))
+        {
             return value.clone();
         }
         if let Some(own) = engine.role_impl(Role::Clone, &[ty]) {
