@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use det_check_ir::spec::Specs;
-use det_check_ir::{AssumedCall, Body, FnId, Program, Span, StaticId, Ty, TyKind};
+use det_check_ir::{AssumedCall, Body, FnId, Gap, Program, Span, StaticId, Ty, TyKind};
 use rustc_hash::FxHashMap;
 
 use crate::Settings;
@@ -33,8 +33,6 @@ pub(crate) struct Engine<'a> {
     pub(crate) input_functions: Vec<FnId>,
     /// Whether any type of the workspace has a destructor. If none does, moves need no tracking.
     pub(crate) has_destructors: bool,
-    /// How many expressions have been evaluated for the current entry point.
-    pub(crate) work: Cell<u64>,
     /// The start-up probe is running, for which every sink is on.
     pub(crate) probing: Cell<bool>,
     /// What exported functions leave in private fields.
@@ -69,7 +67,7 @@ impl<'a> Engine<'a> {
             program,
             specs,
             settings,
-            library: Library::new(program, specs, false),
+            library: Library::new(program, specs),
             unknown: program.make_type(TyKind::Unknown),
             types: TypeCache::default(),
             memo: Memo::default(),
@@ -79,7 +77,6 @@ impl<'a> Engine<'a> {
             assumed: RefCell::default(),
             input_functions: Vec::new(),
             has_destructors: program.adts().iter().any(|id| program.adt(*id).destructor.is_some()),
-            work: Cell::new(0),
             probing: Cell::new(false),
             stored: RefCell::default(),
             bodies: RefCell::default(),
@@ -90,6 +87,12 @@ impl<'a> Engine<'a> {
     /// Bodies are kept, so that an expression's address names it.
     pub(crate) fn body(&self, id: FnId) -> Option<Rc<Body>> {
         self.bodies.borrow_mut().entry(id).or_insert_with(|| self.program.body(id)).clone()
+    }
+
+    /// Reports a function as not analysed, at `span` or else at its name.
+    pub(crate) fn give_up(&self, function: FnId, span: Option<Span>, reason: &str) {
+        let span = span.or(self.program.function(function).span).or_else(|| Some(self.body(function)?.value.span));
+        self.record.borrow_mut().failures.extend(span.map(|span| (function, Gap { span, reason: reason.to_owned() })));
     }
 
     pub(crate) fn site_number(&self, site: Site) -> u64 {

@@ -24,7 +24,6 @@ pub use settings::Settings;
 
 use engine::Engine;
 use entry::Start;
-use library::Library;
 
 /// Why a program could not be checked.
 #[derive(Debug)]
@@ -53,18 +52,15 @@ pub fn signatures(
     Ok(prepare(program, specs, settings)?.signatures(filter))
 }
 
-/// Lists the paths in specs that name nothing although their crate is in the build, each with its place.
-pub fn unresolved_specs(program: &dyn Program, specs: &Specs) -> Vec<String> {
-    let library = Library::new(program, specs, true);
-    library.unresolved.iter().map(|(path, provenance)| format!("{provenance}: `{path}`")).collect()
-}
-
 fn prepare<'a>(program: &'a dyn Program, specs: &'a Specs, settings: &'a Settings) -> Result<Engine<'a>, Error> {
     let mut engine = Engine::new(program, specs, settings);
-    if let Some((path, provenance)) = engine.library.unresolved.iter().find(|(_, provenance)| !provenance.built_in) {
-        return Err(Error(format!(
-            "{provenance}: `{path}` names nothing in the version of its crate that is built; correct the path, or limit the spec with `#[cfg(version = \"..\")]`"
-        )));
+    let unresolved = engine.library.unresolved.iter().filter(|(_, provenance)| !provenance.built_in);
+    let faults: Vec<_> =
+        unresolved.map(|(path, place)| format!("{place}: `{path}` names nothing in this build")).collect();
+    if !faults.is_empty() {
+        let remedy =
+            "correct the path, or limit the spec with `#[cfg(version = \"..\")]` or `#[cfg(feature = \"..\")]`";
+        return Err(Error(format!("{}\n{remedy}", faults.join("\n"))));
     }
     engine.probe()?;
     engine.input_functions = functions_at(program, &settings.input_functions, "input function")?;

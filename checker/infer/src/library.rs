@@ -11,13 +11,16 @@ pub(crate) struct Library<'a> {
     types: FxHashMap<AdtId, TypeProperties>,
     traits: FxHashMap<TraitId, TraitClass>,
     functions: FxHashMap<FnId, &'a FunctionSpec>,
-    methods: FxHashMap<(Option<TraitId>, Option<Head>), FxHashMap<&'a str, &'a FunctionSpec>>,
+    methods: FxHashMap<MethodKey, FxHashMap<&'a str, &'a FunctionSpec>>,
     roles: FxHashMap<Role, Vec<FnId>>,
     /// The trait methods that models name.
     named: FxHashMap<&'a str, Vec<FnId>>,
     /// Paths that name nothing although their crate is in the build.
     pub(crate) unresolved: Vec<(String, &'a Provenance)>,
 }
+
+/// The trait, unless the methods are inherent, and the type, unless they are those of any type.
+type MethodKey = (Option<TraitId>, Option<Head>);
 
 /// The outermost constructor of a type, behind any references.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -29,8 +32,7 @@ enum Head {
 const BUILT_IN: [&str; 7] = ["bool", "char", "int", "float", "str", "slice", "pointer"];
 
 impl<'a> Library<'a> {
-    /// Listing the methods of every type is slow, so built-in specs are only `audited` on request.
-    pub(crate) fn new(program: &'a dyn Program, specs: &'a Specs, audited: bool) -> Library<'a> {
+    pub(crate) fn new(program: &'a dyn Program, specs: &'a Specs) -> Library<'a> {
         let mut library = Library {
             program,
             types: FxHashMap::default(),
@@ -57,7 +59,8 @@ impl<'a> Library<'a> {
             library.roles.entry(*role).or_default().extend(methods);
         }
         for spec in &specs.functions {
-            library.add_function(spec, audited || !spec.provenance.built_in);
+            // Listing the methods of every type is slow, so the built-in specs are audited by a test.
+            library.add_function(spec, !spec.provenance.built_in);
         }
         library
     }

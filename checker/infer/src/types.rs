@@ -9,6 +9,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::domain::Field;
 use crate::engine::Engine;
 
+/// A type that grows at each level of nesting has no end, so a search through its parts does.
+const MOST_TYPES: usize = 400;
+
 #[derive(Default)]
 pub(crate) struct TypeCache {
     holds: RefCell<FxHashMap<(Ty, Content), bool>>,
@@ -279,8 +282,6 @@ impl Engine<'_> {
         if let Some(known) = self.types.holds.borrow().get(&(ty, content)) {
             return *known;
         }
-        // A type that grows at each level of nesting has no end, so the search does.
-        const MOST_TYPES: usize = 400;
         let (mut pending, mut seen) = (vec![ty], FxHashSet::from_iter([ty]));
         let mut found = false;
         while let Some(next) = pending.pop().filter(|_| !found && seen.len() < MOST_TYPES) {
@@ -292,6 +293,20 @@ impl Engine<'_> {
         }
         self.types.holds.borrow_mut().insert((ty, content), found);
         found
+    }
+
+    /// The workspace's types that a value of this type is made of, itself included.
+    pub(crate) fn local_parts(&self, ty: Ty) -> Vec<Ty> {
+        let mut parts = vec![ty];
+        for at in 0..MOST_TYPES {
+            let Some(next) = parts.get(at) else { break };
+            for part in self.parts(*next, Content::Local) {
+                if !parts.contains(&part) && self.holds(part, Content::Local) {
+                    parts.push(part);
+                }
+            }
+        }
+        parts.into_iter().filter(|part| self.is_local_adt(*part)).collect()
     }
 
     /// Whether the type is such content, or nothing if that depends on its parts.
@@ -308,6 +323,10 @@ impl Engine<'_> {
             Content::Destructor if is_reference || borrows || self.properties(ty).forgets => return Some(false),
             Content::Destructor => matches!(kind, TyKind::Dyn(_)) || adt.is_some_and(|adt| adt.destructor.is_some()),
             Content::RandomTable => self.table_source(ty).is_some(),
+            // Only derived impls visit a type's fields, and only traits that show or read can be derived.
+            Content::Special(method) if self.is_local_adt(ty) && self.is_active(method) => {
+                return Some(self.is_special(ty, method));
+            }
             Content::Special(method) => self.is_special(ty, method),
             Content::OwnCell
                 if is_reference || matches!(class, Class::Pointer { shared: true } | Class::SharedCell) =>
@@ -358,6 +377,10 @@ impl Engine<'_> {
             Content::Local => self.is_local_adt(ty),
         };
         found.then_some(true)
+    }
+
+    fn is_active(&self, method: FnId) -> bool {
+        self.trait_of(method).is_none_or(|id| self.library.trait_class(id) == TraitClass::Active)
     }
 
     fn is_special(&self, ty: Ty, method: FnId) -> bool {

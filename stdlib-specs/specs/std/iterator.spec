@@ -25,8 +25,7 @@ impl core::iter::{Iterator, DoubleEndedIterator, ExactSizeIterator} for _ {
     #[pulls] #[does(pick_if_any(advance(self)))] fn next, next_back(&mut self);
     #[does(under(pick_if_any(advance(self)), at))] fn nth, nth_back(&mut self, at);
     #[does(pick_if_any(items(self)))] fn last(self);
-    #[does(length(items(self)))] fn count, len(self);
-    #[does(mix(items(self)))] fn size_hint(&self);
+    #[does(length(items(self)))] fn count, len, size_hint(self);
     #[does(self)] fn by_ref(&mut self);
     #[does(items(self))] fn copied, rev, fuse, peekable(self);
     #[does(map(self, |element| clone(element)))] fn cloned(self);

@@ -5,6 +5,7 @@
 //! `NonDet`. Inside an unordered walk, a [`Track`] says which element or which carried state a value
 //! stands for.
 
+pub(crate) mod effort;
 mod join;
 #[cfg(test)]
 mod laws;

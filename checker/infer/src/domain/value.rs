@@ -149,6 +149,8 @@ impl From<Node> for Value {
         if node == Node::default() {
             return Value::Det;
         }
+        let handles = if let Shape::Leaf(leaf) = &node.shape { leaf.handles.len() } else { 0 };
+        super::effort::spend(1 + handles + node.taint.entries().len());
         Value::Other(Rc::new(Measured { measure: Measure::of(&node), hash: hash_of(&node), node }))
     }
 }

@@ -258,7 +258,9 @@ impl Frame<'_> {
         let mut stored = self.engine.stored.borrow_mut();
         let known = stored.fields.entry((owner, field)).or_insert(Value::Det);
         let joined = known.join(&value).without_repeats(&Taint::NONE);
-        let joined = if joined.measure().size > LARGEST_STORED { joined.cut(0) } else { joined };
+        // A field that has lost its shape does not get it back, or the rounds would never end.
+        let is_flat = *known != Value::Det && known.as_data().is_none() && known.as_sequence().is_none();
+        let joined = if is_flat || joined.measure().size > LARGEST_STORED { joined.cut(0) } else { joined };
         if joined != *known {
             *known = joined;
             stored.version += 1;

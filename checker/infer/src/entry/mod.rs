@@ -27,7 +27,7 @@ pub(crate) enum Start {
 }
 
 /// State that exported functions leave for each other settles long before this.
-const MOST_ROUNDS: usize = 12;
+const MOST_ROUNDS: usize = 20;
 
 impl Engine<'_> {
     /// Confirms that a known leak is seen, which it is not if std did not resolve.
@@ -84,9 +84,11 @@ impl Engine<'_> {
             }
             statics.edit_all(|_, slot| slot.value = slot.value.without_plain_parts().bounded());
             if statics.slots() == before.0.slots() && self.stored.borrow().version == before.1 {
-                break;
+                return;
             }
         }
+        let reason = "the state that this and the other exported functions keep does not settle";
+        functions.iter().take(1).for_each(|(id, _)| self.give_up(*id, None, reason));
     }
 
     /// The functions that no code names. Nothing calls them yet, but their sinks are still worth a look.
@@ -128,7 +130,7 @@ impl Engine<'_> {
         let function = self.program.function(id);
         let instance =
             Instance { function: id, args: (0..function.type_params).map(|_| self.program.caller_type()).collect() };
-        self.work.set(0);
+        crate::domain::effort::reset();
         let mut frame = Frame::new(self, instance, function.span?);
         frame.site.salt = u64::from(id.0);
         frame.obligations.is_host = true;

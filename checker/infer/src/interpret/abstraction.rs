@@ -81,10 +81,7 @@ impl Abstraction<'_, '_> {
         if self.coarseness < Coarseness::Flat {
             self.shared = [None; 2];
         }
-        match value.fact() {
-            Some(Fact::Failure) if value.is_plain() => value.clone(),
-            _ => self.whole(value),
-        }
+        self.whole(value)
     }
 
     fn whole(&mut self, value: &Value) -> Value {
@@ -108,6 +105,9 @@ impl Abstraction<'_, '_> {
     fn value(&mut self, value: &Value, in_sequence: bool) -> Value {
         let is_constant = || value.constant().is_some() && !value.measure().handles && !value.measure().carried;
         let Some(node) = value.node() else { return value.clone() };
+        if value.is_plain() && value.fact() == Some(&Fact::Failure) {
+            return value.clone();
+        }
         if value.is_plain() || is_constant() {
             return Value::Det;
         }
@@ -237,6 +237,12 @@ impl Coarseness {
             Coarseness::Shallow => 12,
             Coarseness::Flat => 4,
         }
+    }
+}
+
+impl Context {
+    pub(super) fn size(&self) -> u32 {
+        self.args.iter().chain(self.memory.iter().map(|(_, slot)| &slot.value)).map(|value| value.measure().size).sum()
     }
 }
 

@@ -54,7 +54,7 @@ pub(crate) struct Fork {
 /// After this many passes over a loop, values lose their shape so that it ends.
 const PATIENCE: u32 = 3;
 const SMALL: u32 = 12;
-const MOST_PASSES: u32 = 40;
+const MOST_PASSES: u32 = 100;
 
 impl Control {
     pub(crate) fn add(&mut self, depth: usize, taint: &Taint) {
@@ -242,6 +242,9 @@ impl Frame<'_> {
             self.widen(&head, pass);
             if self.store == head && self.flow.control == control {
                 break;
+            }
+            if pass + 1 == MOST_PASSES {
+                self.engine.give_up(self.instance.function, Some(self.span), "what this loop computes does not settle");
             }
         }
         self.flow.loops -= 1;

@@ -7,12 +7,18 @@ use det_check_ir::{
 };
 
 use super::{Frame, Target, Typed, idiom};
-use crate::domain::{Change, Code, Fact, Field, Handle, Keys, Location, Projection, Slot, Taint, Value, hash_of};
+use crate::domain::{
+    Change, Code, Fact, Field, Handle, Keys, Location, Projection, Slot, Taint, Value, effort, hash_of,
+};
 use crate::engine::Site;
 use crate::types::Content;
 
 impl Frame<'_> {
     pub(crate) fn eval(&mut self, expr: &Expr) -> Value {
+        // The function is then reported as not analysed, so its paths may as well end here.
+        if effort::is_exhausted() {
+            self.store = Default::default();
+        }
         if !self.store.live {
             return Value::Never;
         }
@@ -24,7 +30,7 @@ impl Frame<'_> {
     }
 
     pub(crate) fn at<R>(&mut self, expr: &Expr, run: impl FnOnce(&mut Self) -> R) -> R {
-        self.engine.work.set(self.engine.work.get() + 1);
+        effort::spend(1);
         let outer = (self.span, self.site);
         (self.span, self.site) = (expr.span, Site { expr: Some(expr), ..Site::default() });
         let result = run(self);

@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
-use det_check_ir::{FnId, Gap, Instance};
+use det_check_ir::{FnId, Instance};
 use rustc_hash::FxHashMap;
 
 use super::Frame;
 use super::abstraction::{Bindings, Coarseness, Context};
 use super::summary::Summary;
-use crate::domain::{Location, Value};
+use crate::domain::{Location, Value, effort};
 use crate::engine::Engine;
 
 #[derive(Default)]
@@ -65,10 +65,9 @@ const SIZE_OF_A_CONTEXT: u32 = 16;
 const RECURSION_WEIGHT: u32 = 3;
 /// Past this, as in polymorphic recursion, a function's type arguments are taken to be unknown.
 const MOST_INSTANCES: u32 = 400;
+const TOO_COSTLY: &str = "the entry point that leads here is too costly to analyse in full";
 const DEEPEST_CALL: usize = 20_000;
-const MOST_ROUNDS: u32 = 30;
-/// How many expressions one entry point may cost, which is far more than any real one has needed.
-const MOST_WORK: u64 = 200_000_000;
+const MOST_ROUNDS: u32 = 60;
 
 impl Memo {
     pub(crate) fn was_analysed(&self, function: FnId) -> bool {
@@ -155,7 +154,11 @@ impl Engine<'_> {
             table.instances.entry(context.instance.clone()).or_default().globals.extend(&computed.effects.globals);
             table.update(self, at, computed);
             let is_head = table.rests_on == Some(depth);
-            if !(is_head && table.grew && table.entries[at].rounds < MOST_ROUNDS) {
+            if !(is_head && table.grew) {
+                break;
+            }
+            if table.entries[at].rounds >= MOST_ROUNDS {
+                self.give_up(context.instance.function, None, "what this recursion computes does not settle");
                 break;
             }
             table.settle(first, State::Stale);
@@ -180,11 +183,12 @@ impl Engine<'_> {
         let function = context.instance.function;
         let reason = if depth > DEEPEST_CALL {
             "its calls nest too deeply to follow".to_owned()
-        } else if self.work.get() > MOST_WORK {
-            "the analysis of the code that calls it took too long".to_owned()
+        } else if effort::is_exhausted() {
+            TOO_COSTLY.to_owned()
         } else {
             match catch_unwind(AssertUnwindSafe(|| Summary::of(self, context))) {
-                Ok(summary) => return summary,
+                Ok(summary) if !effort::is_exhausted() => return summary,
+                Ok(_) => TOO_COSTLY.to_owned(),
                 Err(payload) => {
                     let text = payload.downcast_ref::<String>().map(String::as_str);
                     let text = text.or_else(|| payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
@@ -192,8 +196,7 @@ impl Engine<'_> {
                 }
             }
         };
-        let span = self.program.function(function).span.or_else(|| Some(self.body(function)?.value.span));
-        self.record.borrow_mut().failures.extend(span.map(|span| (function, Gap { span, reason })));
+        self.give_up(function, None, &reason);
         Summary::unknown(context)
     }
 }
@@ -201,8 +204,7 @@ impl Engine<'_> {
 impl Table {
     fn entry(&mut self, context: &Rc<Context>) -> usize {
         *self.index.entry(context.clone()).or_insert_with(|| {
-            let values = context.args.iter().chain(context.memory.iter().map(|(_, slot)| &slot.value));
-            let weight = values.map(|value| value.measure().size).sum::<u32>() / SIZE_OF_A_CONTEXT;
+            let weight = context.size() / SIZE_OF_A_CONTEXT;
             let usage = self.instances.entry(context.instance.clone()).or_default();
             usage.contexts += 1 + weight;
             usage.is_heavy |= weight > 1;

@@ -399,7 +399,7 @@ impl Rewrite for Finish<'_> {
         if part.symbol == self.review.element {
             return Some(self.element.clone());
         }
-        let seen = self.review.seen_by(part).next().filter(|_| self.counts_reads)?;
+        let seen = self.counts_reads.then(|| self.review.seen_by(part).next())??;
         Some(self.review.order(seen.track.at.0, StepKind::Accumulated))
     }
 

@@ -216,7 +216,11 @@ impl<'a> Frame<'a> {
             self.widen(&head, pass);
             pass += 1;
             let is_stable = !review.reads_state() || self.store.slots() == head.slots();
-            if (is_stable && self.flow.control == control) || pass == MOST_PASSES {
+            if is_stable && self.flow.control == control {
+                break (walked, effects);
+            }
+            if pass == MOST_PASSES {
+                self.engine.give_up(self.instance.function, Some(self.span), "what this walk computes does not settle");
                 break (walked, effects);
             }
             head = self.store.clone();

@@ -169,8 +169,12 @@ impl Frame<'_> {
             .flat_map(|it| it.methods.clone())
             .filter(|_| engine.holds(ty, Content::Local) || engine.holds(ty, Content::RandomTable))
         {
-            if let Some(own) = engine.local_impl(method, &[ty]).filter(|_| holders.is_empty()) {
-                taint.add(&self.salted(method, |frame| frame.call_blindly(&own, &given.clone().into(), given)));
+            for part in if holders.is_empty() { engine.local_parts(ty) } else { Vec::new() } {
+                if let Some(own) = engine.local_impl(method, &[part]) {
+                    taint.add(
+                        &self.salted((method, part), |frame| frame.call_blindly(&own, &given.clone().into(), given)),
+                    );
+                }
             }
             for holder in holders.iter().filter(|holder| engine.holds(holder.ty, Content::Special(method))) {
                 taint.add(&self.salted(method, |frame| frame.observe(method, holder, given)));
