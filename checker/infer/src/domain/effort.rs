@@ -7,7 +7,7 @@ thread_local! {
 }
 
 /// What one entry point may cost, in parts of values built. It comes to several seconds.
-const BUDGET: u64 = 60_000_000;
+const BUDGET: u64 = 20_000_000;
 
 pub(crate) fn reset() {
     SPENT.set(0);
