@@ -21,7 +21,7 @@ impl rand_core::SeedableRng for _ {
 // These have no state, so every value of the type is a source.
 #[cfg(any(version = "0.7", version = "0.8", version = "0.9"))] #[always(random)] struct rand::rngs::OsRng;
 #[cfg(version = "0.10")] #[always(random)] struct rand::rngs::SysRng;
-#[cfg(version = "0.4")] #[always(random)] struct getrandom::SysRng;
+#[cfg(feature = "sys_rng")] #[always(random)] struct getrandom::SysRng;
 
 impl rand::seq::SliceRandom for _ {
     // Shuffling changes the order and nothing else.
