@@ -16,6 +16,7 @@ use crate::interpret::Memo;
 use crate::library::Library;
 use crate::record::Record;
 use crate::types::TypeCache;
+use crate::usage::Footprints;
 
 pub(crate) struct Engine<'a> {
     pub(crate) program: &'a dyn Program,
@@ -24,6 +25,7 @@ pub(crate) struct Engine<'a> {
     pub(crate) library: Library<'a>,
     pub(crate) unknown: Ty,
     pub(crate) types: TypeCache,
+    pub(crate) footprints: Footprints,
     pub(crate) memo: Memo,
     pub(crate) record: RefCell<Record>,
     pub(crate) contracts: Contracts,
@@ -70,6 +72,7 @@ impl<'a> Engine<'a> {
             library: Library::new(program, specs),
             unknown: program.make_type(TyKind::Unknown),
             types: TypeCache::default(),
+            footprints: Footprints::default(),
             memo: Memo::default(),
             record: RefCell::default(),
             contracts: Contracts::new(program),

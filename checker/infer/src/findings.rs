@@ -42,6 +42,10 @@ impl Engine<'_> {
                 _ => true,
             };
             let (Destination::Sink(sink, exit, sink_span), true) = (destination, counts) else { continue };
+            // A macro that picks one of its own branches at random also has a panic for when it has none.
+            if (origin.source.rule, sink, sink_span) == (Rule::Concurrency, det_check_ir::Sink::Panic, origin.span) {
+                continue;
+            }
             let mut steps = trace.steps();
             steps.retain(|step| {
                 step.kind == det_check_ir::StepKind::Ties || (step.span != sink_span && step.span != origin.span)

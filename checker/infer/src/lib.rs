@@ -8,12 +8,14 @@ mod domain;
 mod engine;
 mod entry;
 mod findings;
+mod fit;
 mod interpret;
 mod library;
 mod model;
 mod record;
 mod settings;
 mod types;
+mod usage;
 
 use std::fmt;
 

@@ -1,20 +1,25 @@
 //! Questions about types, answered from the program and the specs.
 
 use std::cell::RefCell;
+use std::rc::Rc;
 
 use det_check_ir::spec::{Arrangement, Class, Role, TraitClass, TypeProperties};
-use det_check_ir::{AdtId, CrateId, CrateKind, FnId, Instance, Owner, Rule, Sink, TraitId, Ty, TyKind, TypeArgs};
+use det_check_ir::{Adt, AdtId, CrateId, CrateKind, FnId, Instance, Owner, Rule, Sink, TraitId, Ty, TyKind, TypeArgs};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::domain::Field;
+use crate::domain::{Field, Kinds};
 use crate::engine::Engine;
 
 /// A type that grows at each level of nesting has no end, so a search through its parts does.
 const MOST_TYPES: usize = 400;
 
+type Fields = Rc<[(Field, Ty)]>;
+
 #[derive(Default)]
 pub(crate) struct TypeCache {
     holds: RefCell<FxHashMap<(Ty, Content), bool>>,
+    pub(crate) room: RefCell<FxHashMap<Ty, Kinds>>,
+    fields: RefCell<FxHashMap<Ty, Option<Fields>>>,
     substituted: RefCell<FxHashMap<(Ty, TypeArgs), Ty>>,
 }
 
@@ -38,8 +43,16 @@ pub(crate) enum Content {
     Handle,
     /// Something that may be or hide a pointer, also behind a shared reference.
     AnyPointer,
-    /// Something that may be or hide a closure, a future or a trait object.
+    /// A pointer that no lifetime limits.
+    LastingPointer,
+    /// Something that may be or hide a closure or a function.
     AnyCode,
+    /// Something that may be or hide a trait object or a future.
+    AnyObject,
+    /// Something that may be or hide a writer, a closure or an impl from a library's caller.
+    AnyOfTheCallers,
+    /// Something that may be or hide a path.
+    AnyPath,
     /// Something that may be or hide a cell.
     AnyCell,
     /// Values that compare equal although they can be told apart.
@@ -56,6 +69,14 @@ pub(crate) enum Content {
     Parameter,
     /// A type of the workspace.
     Local,
+}
+
+impl Content {
+    /// A "no" removes something from a value, so it must be certain.
+    fn is_room(self) -> bool {
+        use Content::*;
+        matches!(self, AnyPointer | LastingPointer | AnyCode | AnyObject | AnyOfTheCallers | AnyPath | AnyCell)
+    }
 }
 
 impl Engine<'_> {
@@ -188,13 +209,22 @@ impl Engine<'_> {
     /// The fields of a type whose values show them: a tuple, an enum, or a struct that is the
     /// workspace's or hides nothing.
     pub(crate) fn fields(&self, ty: Ty) -> Option<Vec<(Field, Ty)>> {
-        match self.kind(ty) {
+        self.shared_fields(ty).map(|fields| fields.to_vec())
+    }
+
+    pub(crate) fn shared_fields(&self, ty: Ty) -> Option<Fields> {
+        if let Some(known) = self.types.fields.borrow().get(&ty) {
+            return known.clone();
+        }
+        let fields = match self.kind(ty) {
             TyKind::Tuple(types) => {
                 Some((0..).zip(types.iter()).map(|(at, ty)| (Field::of_struct(at, types.len() as u32), *ty)).collect())
             }
-            TyKind::Adt(id, args) if self.shows_fields(id) => Some(self.all_fields(id, &args)),
+            TyKind::Adt(id, args) if self.shows_fields(id) => Some(self.all_fields(id, &args).into()),
             _ => None,
-        }
+        };
+        self.types.fields.borrow_mut().insert(ty, fields.clone());
+        fields
     }
 
     fn shows_fields(&self, id: AdtId) -> bool {
@@ -291,6 +321,7 @@ impl Engine<'_> {
                 None => pending.extend(self.parts(next, content).into_iter().filter(|part| seen.insert(*part))),
             }
         }
+        found |= seen.len() >= MOST_TYPES && content.is_room();
         self.types.holds.borrow_mut().insert((ty, content), found);
         found
     }
@@ -319,9 +350,21 @@ impl Engine<'_> {
         let is_reference = matches!(kind, TyKind::Ref { .. } | TyKind::RawPointer(_));
         let is_mutable = matches!(kind, TyKind::Ref { mutable: true, .. } | TyKind::RawPointer(_));
         let is_cell = matches!(class, Class::Cell | Class::SharedCell);
+        let is_function_pointer = matches!(kind, TyKind::Callable { is_pointer: true, .. });
+        let is_opaque = || adt.is_some() && class == Class::Opaque && self.fields(ty).is_none();
+        // The fields of a crate without specs are searched instead, since no model can put more in them.
+        let hides_code = || {
+            let is_modelled = |adt: &Adt| match self.program.krate(adt.krate).kind {
+                CrateKind::Standard => adt.borrows,
+                _ => self.is_specified(adt.krate),
+            };
+            is_opaque() && adt.as_deref().is_some_and(is_modelled)
+        };
         let found = match content {
             Content::Destructor if is_reference || borrows || self.properties(ty).forgets => return Some(false),
-            Content::Destructor => matches!(kind, TyKind::Dyn(_)) || adt.is_some_and(|adt| adt.destructor.is_some()),
+            Content::Destructor => {
+                matches!(kind, TyKind::Dyn(_)) || adt.as_ref().is_some_and(|adt| adt.destructor.is_some())
+            }
             Content::RandomTable => self.table_source(ty).is_some(),
             // Only derived impls visit a type's fields, and only traits that show or read can be derived.
             Content::Special(method) if self.is_local_adt(ty) && self.is_active(method) => {
@@ -344,21 +387,33 @@ impl Engine<'_> {
                 let hides = adt.is_some() && class == Class::Opaque && self.fields(ty).is_none();
                 is_mutable || is_open || is_cell || hides || kind == TyKind::Caller
             }
-            Content::AnyPointer => {
-                is_mutable || is_open || borrows || class == Class::Address || kind == TyKind::Caller
+            _ if content.is_room() && matches!(kind, TyKind::Unknown | TyKind::RawPointer(_) | TyKind::Param(_)) => {
+                true
             }
-            Content::AnyCode => {
-                let hides =
-                    adt.is_some_and(|adt| self.program.krate(adt.krate).kind != CrateKind::Standard || adt.borrows);
-                is_open || kind == TyKind::Caller || (hides && class == Class::Opaque && self.fields(ty).is_none())
+            Content::AnyCode | Content::AnyCell | Content::AnyPointer if self.own_trait(ty).is_some() => false,
+            Content::AnyPointer | Content::AnyCell | Content::AnyObject | Content::AnyPath if is_function_pointer => {
+                return Some(false);
             }
-            Content::AnyCell => {
-                let is_foreign = adt.is_some_and(|adt| !self.is_local(adt.krate) && !self.is_specified(adt.krate));
+            // Without a lifetime parameter, even a closure inside can only borrow through a type argument.
+            Content::AnyPointer if adt.as_ref().is_some_and(|adt| !adt.borrows) => {
+                self.holds(ty, Content::LastingPointer)
+            }
+            Content::AnyPointer => is_mutable || is_open || borrows || kind == TyKind::Caller,
+            Content::LastingPointer => is_mutable || matches!(class, Class::Address | Class::Guard),
+            // A library is taken to call a closure when it gets it, so its own types never keep one.
+            Content::AnyCode => is_open || kind == TyKind::Caller,
+            Content::AnyObject => is_open || kind == TyKind::Caller || hides_code(),
+            Content::AnyOfTheCallers => {
                 is_open
-                    || is_cell
-                    || is_foreign && self.holds(ty, Content::HiddenCell)
-                    || is_mutable
                     || kind == TyKind::Caller
+                    || hides_code()
+                    || matches!(class, Class::Stream(Sink::Api) | Class::Guard)
+            }
+            Content::AnyPath => is_open || matches!(class, Class::Text | Class::Stream(_)) || is_opaque(),
+            Content::AnyCell => {
+                let is_foreign =
+                    adt.as_ref().is_some_and(|adt| !self.is_local(adt.krate) && !self.is_specified(adt.krate));
+                is_open || is_cell || is_foreign && self.holds(ty, Content::HiddenCell) || kind == TyKind::Caller
             }
             Content::Inexact => kind == TyKind::Float || self.properties(ty).inexact,
             Content::Order if class == Class::Text => return Some(false),
@@ -377,6 +432,13 @@ impl Engine<'_> {
             Content::Local => self.is_local_adt(ty),
         };
         found.then_some(true)
+    }
+
+    /// The trait of an object, if it is the workspace's. Only the workspace's impls can then hold
+    /// the workspace's closures and memory.
+    fn own_trait(&self, ty: Ty) -> Option<TraitId> {
+        let TyKind::Dyn(Some(id)) = self.kind(ty) else { return None };
+        self.is_local(self.program.trait_(id).krate).then_some(id)
     }
 
     fn is_active(&self, method: FnId) -> bool {
@@ -406,18 +468,41 @@ impl Engine<'_> {
     }
 
     fn parts(&self, ty: Ty, content: Content) -> Vec<Ty> {
-        let types = |fields: Vec<(Field, Ty)>| fields.into_iter().map(|(_, ty)| ty).collect();
+        let mut parts = self.all_parts(ty, content);
+        // The raw pointers in a library's own struct are taken to lead to the library's own memory.
+        if content.is_room() && matches!(self.kind(ty), TyKind::Adt(..)) && !self.is_local_adt(ty) {
+            let is_raw = |part: Ty| match self.kind(part) {
+                TyKind::Slice(element) => matches!(self.kind(element), TyKind::RawPointer(_)),
+                kind => matches!(kind, TyKind::RawPointer(_)),
+            };
+            parts.retain(|part| !is_raw(*part) || self.type_args(ty).contains(part));
+        }
+        parts
+    }
+
+    fn all_parts(&self, ty: Ty, content: Content) -> Vec<Ty> {
+        let types = |fields: &[(Field, Ty)]| fields.iter().map(|(_, ty)| *ty).collect::<Vec<_>>();
         match self.kind(ty) {
             TyKind::Future { output } => vec![output],
             TyKind::RawPointer(_) => Vec::new(),
+            TyKind::Dyn(_) if content.is_room() && content != Content::LastingPointer => {
+                self.own_trait(ty).iter().flat_map(|id| self.program.impls(*id).to_vec()).map(|it| it.args[0]).collect()
+            }
+            TyKind::Adt(id, args) if content == Content::AnyPointer && !self.program.adt(id).borrows => args.to_vec(),
             TyKind::Adt(id, args)
                 if matches!(content, Content::HiddenCell | Content::Stream(_))
                     && !self.is_specified(self.program.adt(id).krate) =>
             {
-                types(self.all_fields(id, &args))
+                types(&self.all_fields(id, &args))
+            }
+            TyKind::Adt(id, args)
+                if matches!(content, Content::AnyObject | Content::AnyOfTheCallers)
+                    && !self.is_specified(self.program.adt(id).krate) =>
+            {
+                [&types(&self.all_fields(id, &args))[..], &args].concat()
             }
             _ => match (self.fields(ty), self.class(ty)) {
-                (Some(fields), _) => types(fields),
+                (Some(fields), _) => types(&fields),
                 // Neither an allocator nor a hasher is among the contents.
                 (_, Class::Map(_)) => self.type_args(ty).iter().take(2).copied().collect(),
                 (_, Class::Opaque) => self.type_args(ty).to_vec(),

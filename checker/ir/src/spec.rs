@@ -281,6 +281,7 @@ keywords! {
         Seeded = "seeded"("v"),
         Variable = "variable"("v"),
         Temporary = "temporary"("v"),
+        OwnProgram = "own_program"("v"),
         Opened = "opened"("v"),
         Sink = "sink"("sv*"),
         SinkAt = "sink_at"("svv*"),

@@ -41,6 +41,13 @@ impl anyhow::Context for core::option::Option {
     #[does(case(self, || err(display(context)), |value| ok(value)))] fn context(self, context);
     #[does(case(self, || err(display(context())), |value| ok(value)))] fn with_context(self, context);
 }
+impl eyre::WrapErr for core::result::Result {
+    #[does(case(self, |value| ok(value), |error| err(mix(display(error), display(context)))))] fn wrap_err(self, context);
+    #[does(case(self, |value| ok(value), |error| err(mix(display(error), display(context())))))] fn wrap_err_with(self, context);
+}
+impl snafu::ResultExt for core::result::Result {
+    #[does(case(self, |value| ok(value), |error| err(hold(error, context))))] fn context(self, context);
+}
 mod anyhow {
     #[does(ok(value))] fn Ok(value);
 }

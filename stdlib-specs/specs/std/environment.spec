@@ -13,7 +13,9 @@ impl std::time::{Instant, SystemTime} {
 
 mod std::env {
     #[does(variable(name))] fn var, var_os(name);
-    #[source(env)] fn vars, vars_os, current_dir, current_exe, home_dir();
+    #[source(env)] fn vars, vars_os, home_dir();
+    #[does(io(source(env)))] fn current_dir();
+    #[does(io(own_program(source(env))))] fn current_exe();
     #[does(temporary(source(env)))] fn temp_dir();
     #[does(det())] fn args, args_os();
     #[does(sink(command, name, opened(value)))] fn set_var, remove_var(name, value);
@@ -28,7 +30,7 @@ mod std::os::unix::process {
     #[source(process_id)] fn parent_id();
 }
 mod std::thread {
-    #[source(env)] fn available_parallelism();
+    #[does(io(source(env)))] fn available_parallelism();
 }
 impl std::backtrace::Backtrace {
     #[source(env)] fn capture();

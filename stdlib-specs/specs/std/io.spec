@@ -30,6 +30,7 @@ impl std::io::Error {
 let change_file = |path, detail| { let name = opened(path); sink_at(file, name, detail); io_on(name, ()) };
 let create_file = |path| { let name = opened(path); sink_at(file, name); io_on(name, image(name)) };
 let read_file = |path| { let name = opened(path); io_on(name, mix(name, det())) };
+let resolve = |path| io_on(opened(path), mix(path, source(env)));
 let list_folder = |path| {
     let entries = map(shuffle(fs_order, unique(counted(sequence(det()), opened(path)))), |entry| io(image(entry, path)));
     io_on(opened(path), entries)
@@ -38,7 +39,7 @@ let list_folder = |path| {
 mod std::fs {
     #[does(read_file(path))] fn read, read_to_string, read_link, metadata, symlink_metadata, exists(path);
     #[does(list_folder(path))] fn read_dir(path);
-    #[source(env)] fn canonicalize(path);
+    #[does(resolve(path))] fn canonicalize(path);
     #[does(change_file(path, contents))] fn write, set_permissions(path, contents);
     #[does(change_file(to, opened(from)))] fn copy, rename, hard_link, soft_link(from, to);
     #[does(change_file(path, ()))] fn create_dir, remove_file, remove_dir, remove_dir_all(path);
@@ -53,7 +54,7 @@ impl std::path::Path {
     #[does(mix(opened(self), det()))] fn exists, is_file, is_dir, is_symlink(&self);
     #[does(read_file(self))] fn try_exists, metadata, symlink_metadata, read_link(&self);
     #[does(list_folder(self))] fn read_dir(&self);
-    #[source(env)] fn canonicalize(&self);
+    #[does(resolve(self))] fn canonicalize(&self);
 }
 impl std::fs::DirEntry {
     #[does(image(self))] fn path(&self);

@@ -62,9 +62,7 @@ impl Value {
         };
         let handles = self.all_handles().into_iter().map(Handle::blurred).collect();
         let taint = self.edit(|node| node.track = None).taint().union(&node.taint);
-        let mut changed = None;
-        node.shape.for_each_child(&mut |child| changed = changed.take().or_else(|| child.first_change()));
-        let track = match changed {
+        let track = match self.first_change_inside() {
             Some(inner) => {
                 let base = self.carried().map_or(inner.base, |own| own.base.clone());
                 Some(Track { change: Change::Tangled, at: inner.at, ..Track::of(base) })
@@ -75,15 +73,30 @@ impl Value {
     }
 
     fn first_change(&self) -> Option<Track> {
+        self.carried().filter(|track| track.change != Change::None).cloned().or_else(|| self.first_change_inside())
+    }
+
+    /// A change to some part of the value, with the place of the whole value as its base.
+    fn first_change_inside(&self) -> Option<Track> {
         let node = self.node().filter(|_| self.measure().carried)?;
-        let mut found = self.carried().filter(|track| track.change != Change::None).cloned();
+        let in_field = |(field, part): (Field, &Value)| {
+            let mut track = part.first_change()?;
+            if let Some(whole) = track.base.path.parts().strip_suffix(&[Part::Field(field)]) {
+                track.base.path = Path::new(whole);
+            }
+            Some(track)
+        };
+        if let Some(found) = self.as_data().and_then(|data| data.fields().find_map(in_field)) {
+            return Some(found);
+        }
+        let mut found = None;
         node.shape.for_each_child(&mut |child| found = found.take().or_else(|| child.first_change()));
         found
     }
 
     pub(crate) fn bounded(&self) -> Value {
         let mut value = if self.measure().size > LARGEST_IN_DETAIL {
-            self.without_repeats(&Taint::NONE).without_large_plain_parts()
+            self.hoisted().without_repeats(&Taint::NONE).without_large_plain_parts()
         } else {
             self.clone()
         };
@@ -91,12 +104,50 @@ impl Value {
         if value.measure().size > LARGEST {
             value = value.without_plain_parts();
         }
-        for depth in (1..value.measure().depth.min(DEEPEST)).rev() {
-            if value.measure().size > LARGEST {
-                value = value.cut(depth);
+        value.shrunk(LARGEST)
+    }
+
+    /// Forgets the shape of the largest parts until about `room` nodes are left. Small parts keep theirs.
+    fn shrunk(&self, room: u32) -> Value {
+        let Some(node) = self.node().filter(|_| self.measure().size > room) else { return self.clone() };
+        let mut sizes = Vec::new();
+        node.shape.for_each_child(&mut |child| sizes.push(child.measure().size));
+        sizes.retain(|size| *size > 0);
+        if matches!(node.shape, Shape::Leaf(_)) {
+            return self.cut(2);
+        }
+        if sizes.len() as u32 >= room {
+            return self.cut(u32::from(room == LARGEST));
+        }
+        sizes.sort_unstable();
+        let (mut left, mut share) = (room - 1, 1);
+        for (size, count) in sizes.iter().zip((1..=sizes.len() as u32).rev()) {
+            share = (left / count).max(1);
+            if *size > share {
+                break;
+            }
+            left -= size;
+        }
+        self.edit(|node| node.shape = node.shape.map_children(&mut |child| child.shrunk(share)))
+    }
+
+    /// Forgets the shape below `depth` levels, but not of the fields that are as they were `before`.
+    pub(crate) fn widened(&self, before: Option<&Value>, depth: u32) -> Value {
+        fn fields(value: &Value) -> Option<&[Value]> {
+            value.as_data().filter(|data| data.only).map(|data| &data.variants[0].1[..])
+        }
+        fn cut_changes(value: &Value, before: &Value, depth: u32) -> Value {
+            match fields(value).zip(fields(before)) {
+                _ if value == before => value.clone(),
+                Some((new, old)) if new.len() == old.len() => {
+                    let mut old = old.iter();
+                    let cut = &mut |part: &Value| old.next().map_or(part.clone(), |old| cut_changes(part, old, depth));
+                    value.edit(|node| node.shape = node.shape.map_children(cut))
+                }
+                _ => value.cut(depth),
             }
         }
-        value
+        before.map_or_else(|| self.cut(depth), |before| cut_changes(self, before, depth)).bounded()
     }
 
     /// [`Value::bounded`], for a value that has grown far past the bounds on its way through a body.
@@ -110,7 +161,11 @@ impl Value {
             return self.clone();
         }
         if depth > 0 {
-            return self.edit(|node| node.shape = node.shape.map_children(&mut |child| child.cut(depth - 1)));
+            // A list that only waits to be sorted is small, and would be lost for good as a leaf.
+            let is_unsorted =
+                |it: &Value| it.measure().depth == 1 && it.as_sequence().is_some_and(|it| !it.order.is_empty());
+            let cut = &mut |child: &Value| if is_unsorted(child) { child.clone() } else { child.cut(depth - 1) };
+            return self.edit(|node| node.shape = node.shape.map_children(cut));
         }
         // Closures may nest without end, so those among the captures move up beside their holder.
         let flat = self.flattened();
@@ -149,6 +204,21 @@ impl Value {
             Shape::Leaf(leaf) => leaf.handles.retain(keep),
             Shape::Sequence(sequence) => sequence.element = sequence.element.retain_handles(keep),
             shape => *shape = shape.map_children(&mut |child| child.retain_handles(keep)),
+        })
+    }
+
+    /// Gives each struct the origins that all of its fields have.
+    fn hoisted(&self) -> Value {
+        if !self.measure().labels || self.measure().depth == 0 {
+            return self.clone();
+        }
+        self.edit(|node| {
+            node.shape = node.shape.map_children(&mut Value::hoisted);
+            let Shape::Data(Data { variants, only: true, .. }) = &node.shape else { return };
+            let own = |field: &Value| field.node().map_or(Taint::NONE, |it| it.taint.across_runs());
+            let common =
+                variants[0].1.iter().map(own).reduce(|all, next| all.filter(|it| next.labels().any(|own| own == it)));
+            node.taint.add(&common.unwrap_or_default());
         })
     }
 

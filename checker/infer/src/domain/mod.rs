@@ -6,9 +6,11 @@
 //! stands for.
 
 pub(crate) mod effort;
+mod footprint;
 mod join;
 #[cfg(test)]
 mod laws;
+mod measure;
 mod place;
 mod rewrite;
 mod store;
@@ -17,6 +19,8 @@ mod track;
 mod update;
 mod value;
 
+pub(crate) use footprint::*;
+pub(crate) use measure::*;
 pub(crate) use place::*;
 pub(crate) use rewrite::*;
 pub(crate) use store::*;

@@ -24,6 +24,19 @@ impl Value {
         }
     }
 
+    /// Puts the part at `path`, which has just been written, under a condition. This is no further
+    /// access, so it leaves the keys of that write as they are.
+    pub(crate) fn under_at(&self, path: &[Projection], condition: &Taint) -> Value {
+        match path.split_first() {
+            Some((Projection::Field(field), rest)) => self.with_field(*field, &mut |it| it.under_at(rest, condition)),
+            Some((Projection::Element(_), rest)) => self.with_sequence(|node, sequence| {
+                let element = node.inherit(&sequence.element.clone().or_det(), Part::Element);
+                sequence.element = element.under_at(rest, condition);
+            }),
+            _ => self.modified(path, &mut |part| part.under(condition)),
+        }
+    }
+
     fn with_field(&self, field: Field, write: &mut dyn FnMut(&Value) -> Value) -> Value {
         let fits = |data: &Data| {
             let known = data.variants.iter().find(|(variant, _)| *variant == field.variant);

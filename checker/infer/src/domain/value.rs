@@ -6,7 +6,8 @@ use std::rc::Rc;
 use det_check_ir::Instance;
 
 use super::{
-    Change, Field, Ident, Keys, Location, OriginId, Part, Path, Place, Projection, Taint, Token, Track, hash_of,
+    Change, Field, Ident, Keys, Location, Measure, OriginId, Part, Path, Place, Projection, Taint, Token, Track,
+    hash_of,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -114,6 +115,8 @@ pub(crate) enum Fact {
     InputName {
         for_builds: bool,
     },
+    /// The path of the running program, which leads to the same file wherever that is.
+    OwnProgram,
     /// An I/O error, or something made from one.
     Failure,
     /// An ordering that is `Equal` only if each of these pairs is identical.
@@ -125,18 +128,6 @@ pub(crate) enum Fact {
 /// Parts of elements that were compared. A part is paired with itself if it was compared with
 /// something that is the same in every iteration.
 pub(crate) type Pairs = Vec<(Ident, Ident)>;
-
-/// What a value holds anywhere inside, so that traversals can skip it.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Measure {
-    pub(crate) labels: bool,
-    pub(crate) symbols: bool,
-    pub(crate) carried: bool,
-    pub(crate) locations: bool,
-    pub(crate) handles: bool,
-    pub(crate) depth: u32,
-    pub(crate) size: u32,
-}
 
 impl Default for Shape {
     fn default() -> Shape {
@@ -561,53 +552,6 @@ impl Shape {
                 ..(**sequence).clone()
             })),
         }
-    }
-}
-
-impl Measure {
-    fn of(node: &Node) -> Measure {
-        let mut measure = Measure { size: 1, ..Measure::default() };
-        measure.add_taint(&node.taint);
-        if let Some(track) = &node.track {
-            measure.symbols = true;
-            measure.carried = track.is_carried();
-        }
-        match &node.shape {
-            Shape::Leaf(leaf) => {
-                measure.handles = !leaf.handles.is_empty() || matches!(leaf.fact, Some(Fact::InputName { .. }));
-                measure.symbols |= matches!(leaf.fact, Some(Fact::Ties(_) | Fact::Equality(..)));
-                measure.size += leaf.handles.len().saturating_sub(1) as u32;
-                for handle in &leaf.handles {
-                    measure.locations |= matches!(handle, Handle::Pointer(_) | Handle::Cell(_));
-                    if let Handle::Pointer(place) = handle {
-                        let keyed =
-                            |it: &Projection| matches!(it, Projection::Element(keys) if *keys != Keys::default());
-                        measure.symbols |= place.path.iter().any(keyed);
-                    }
-                }
-            }
-            Shape::Sequence(sequence) => {
-                measure.add_taint(&sequence.len);
-                measure.add_taint(&sequence.order);
-            }
-            Shape::Data(data) => measure.handles = data.is_erased(),
-        }
-        node.shape.for_each_child(&mut |child| {
-            let inner = child.measure();
-            measure.labels |= inner.labels;
-            measure.symbols |= inner.symbols;
-            measure.carried |= inner.carried;
-            measure.locations |= inner.locations;
-            measure.handles |= inner.handles;
-            measure.depth = measure.depth.max(inner.depth + 1);
-            measure.size = measure.size.saturating_add(inner.size);
-        });
-        measure
-    }
-
-    fn add_taint(&mut self, taint: &Taint) {
-        self.labels |= !taint.is_empty();
-        self.symbols |= taint.parts().next().is_some();
     }
 }
 

@@ -14,6 +14,8 @@ use crate::types::Content;
 #[derive(Default)]
 pub(crate) struct Stored {
     fields: FxHashMap<(AdtId, Field), Value>,
+    /// A field that has lost its shape does not get it back, or the rounds would never end.
+    flattened: FxHashSet<(AdtId, Field)>,
     /// The values that callers can pass in this round, for the types that are the same in every function.
     pub(super) supplied: FxHashMap<Ty, Value>,
     /// Grows with each change.
@@ -256,14 +258,16 @@ impl Frame<'_> {
         let (value, span) = (Detached.value(&typed.value), self.span);
         let value = StoredAt(span).value(&value).without_plain_parts();
         let mut stored = self.engine.stored.borrow_mut();
-        let known = stored.fields.entry((owner, field)).or_insert(Value::Det);
+        let Stored { fields, flattened, version, .. } = &mut *stored;
+        let known = fields.entry((owner, field)).or_insert(Value::Det);
         let joined = known.join(&value).without_repeats(&Taint::NONE);
-        // A field that has lost its shape does not get it back, or the rounds would never end.
-        let is_flat = *known != Value::Det && known.as_data().is_none() && known.as_sequence().is_none();
-        let joined = if is_flat || joined.measure().size > LARGEST_STORED { joined.cut(0) } else { joined };
+        if joined.measure().size > LARGEST_STORED {
+            flattened.insert((owner, field));
+        }
+        let joined = if flattened.contains(&(owner, field)) { joined.cut(0) } else { joined };
         if joined != *known {
             *known = joined;
-            stored.version += 1;
+            *version += 1;
         }
     }
 

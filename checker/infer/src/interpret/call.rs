@@ -192,7 +192,10 @@ impl Frame<'_> {
 
     fn keep_captures(&mut self, home: &Target, code: &Code, captures: &Value) {
         let handle = Handle::Code(code.clone(), captures.settled().bounded());
-        self.modify(home, &mut |old| {
+        let mut home = home.clone();
+        let has_code = |handle: &Handle| matches!(handle, Handle::Code(other, _) if other == code);
+        home.places.retain(|place| self.peek(std::slice::from_ref(place)).all_handles().iter().any(has_code));
+        self.modify(&home, &mut |old| {
             let grown = old.flattened().edit(|node| {
                 let handles = Handle::normalize(old.all_handles().into_iter().chain([handle.clone()]).collect());
                 node.shape = Shape::Leaf(Leaf { handles, fact: None });

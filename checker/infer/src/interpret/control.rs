@@ -54,6 +54,7 @@ pub(crate) struct Fork {
 /// After this many passes over a loop, values lose their shape so that it ends.
 const PATIENCE: u32 = 3;
 const SMALL: u32 = 12;
+const LAST_PASS_BY_FIELD: u32 = 14;
 const MOST_PASSES: u32 = 100;
 
 impl Control {
@@ -272,7 +273,8 @@ impl Frame<'_> {
                 // Only a large value loses its shape early, since a small one is cheap to go on with.
                 let patience = if slot.value.measure().size > SMALL { PATIENCE } else { 3 * PATIENCE };
                 let depth = (patience + 2).saturating_sub(pass);
-                slot.value = if pass < patience { slot.value.bounded() } else { slot.value.cut(depth).bounded() };
+                let before = head.get(location).filter(|_| pass < LAST_PASS_BY_FIELD).map(|it| &it.value);
+                slot.value = if pass < patience { slot.value.bounded() } else { slot.value.widened(before, depth) };
             }
         });
     }

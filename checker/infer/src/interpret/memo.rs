@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
 use det_check_ir::{FnId, Instance};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Frame;
 use super::abstraction::{Bindings, Coarseness, Context};
@@ -30,9 +30,21 @@ struct Table {
     rests_on: Option<usize>,
     /// A provisional summary has grown since the head of its cycle last started over.
     grew: bool,
+    /// The provisional summaries that the call under way has used so far.
+    used: Vec<Use>,
+    /// The effort that the call under way has spent in other calls.
+    delegated: u64,
 }
 
+/// An entry, and its version at the time.
+type Use = (usize, u32);
+
 struct Entry {
+    context: Rc<Context>,
+    /// Goes up when the summary changes.
+    version: u32,
+    /// The provisional summaries that it was last computed from.
+    used: Vec<Use>,
     summary: Rc<Summary>,
     state: State,
     rounds: u32,
@@ -48,20 +60,23 @@ enum State {
 
 #[derive(Default)]
 struct InstanceUse {
-    /// Its contexts so far, of which a large one counts as several.
+    /// Its contexts so far, of which a large or costly one counts as several.
     contexts: u32,
     /// Some context was large, so trying each coarseness in turn would be costly.
     is_heavy: bool,
     /// How many of its calls are under way.
     active: u32,
     globals: BTreeSet<u32>,
+    /// The contexts that stand for all further calls, one for each way of checking a contract.
+    joined: Vec<Context>,
 }
 
 /// How many contexts a function gets before further ones are made coarser.
 const CONTEXTS: [(Coarseness, u32); 4] =
-    [(Coarseness::Exact, 24), (Coarseness::ByArgument, 40), (Coarseness::Shallow, 56), (Coarseness::Flat, u32::MAX)];
+    [(Coarseness::Exact, 24), (Coarseness::ByArgument, 40), (Coarseness::Shallow, 56), (Coarseness::Flat, 72)];
 const MOST_NAMES: usize = 16;
 const SIZE_OF_A_CONTEXT: u32 = 16;
+const EFFORT_OF_A_CONTEXT: u64 = 1000;
 const RECURSION_WEIGHT: u32 = 3;
 /// Past this, as in polymorphic recursion, a function's type arguments are taken to be unknown.
 const MOST_INSTANCES: u32 = 400;
@@ -83,6 +98,10 @@ impl Frame<'_> {
     pub(super) fn summarize(&mut self, callee: &Instance, args: &[Value]) -> (Rc<Summary>, Rc<Context>, Bindings) {
         let engine = self.engine;
         let callee = engine.admit(callee);
+        let body = engine.body(callee.function).expect("only functions with a body are called");
+        let types = body.locals[..body.params as usize].iter().map(|it| engine.substitute(it.ty, &callee.args));
+        let args = args.iter().cloned().chain(std::iter::repeat(Value::Det));
+        let args = &args.zip(types).collect::<Vec<_>>();
         loop {
             let (globals, contexts, is_heavy): (Vec<_>, _, _) = {
                 let usage = &engine.memo.0.borrow().instances[&callee];
@@ -91,6 +110,7 @@ impl Frame<'_> {
                 let contexts = if usage.active > 0 { usage.contexts * RECURSION_WEIGHT } else { usage.contexts };
                 (usage.globals.iter().copied().filter(is_set).collect(), contexts, usage.is_heavy)
             };
+            let contexts = contexts.saturating_mul(effort::pressure());
             let (context, bindings) = CONTEXTS
                 .iter()
                 .filter(|(_, limit)| !is_heavy || contexts < *limit)
@@ -101,7 +121,10 @@ impl Frame<'_> {
                     (is_small && contexts < limit || engine.memo.0.borrow().index.contains_key(&context))
                         .then_some((context, bindings))
                 })
-                .expect("the last coarseness has no limit");
+                .unwrap_or_else(|| {
+                    let (context, bindings) = self.abstract_call(&callee, args, &globals, Coarseness::Joined);
+                    (engine.widest(context), bindings)
+                });
             let context = Rc::new(context);
             let summary = engine.summary(&context);
             // A global that is first seen now was not passed in.
@@ -131,33 +154,50 @@ impl Engine<'_> {
         callee
     }
 
-    fn summary(&self, context: &Rc<Context>) -> Rc<Summary> {
+    /// Joins a context into the one that stands for all the calls past a function's last cap.
+    fn widest(&self, context: Context) -> Context {
         let mut table = self.memo.0.borrow_mut();
-        let at = table.entry(context);
+        let joined = &mut table.instances.entry(context.instance.clone()).or_default().joined;
+        let known = joined.iter().position(|it| it.checking == context.checking).map(|at| joined.swap_remove(at));
+        let context = known.map_or_else(|| context.clone(), |known| known.join(&context, self));
+        joined.push(context.clone());
+        context
+    }
+
+    fn summary(&self, context: &Rc<Context>) -> Rc<Summary> {
+        let at = self.memo.0.borrow_mut().entry(context);
+        self.bring_up_to_date(at);
+        let mut table = self.memo.0.borrow_mut();
+        let Entry { summary, version, state, .. } = &table.entries[at];
+        let (summary, used) = (summary.clone(), (*state != State::Done).then_some((at, *version)));
+        table.used.extend(used);
+        summary
+    }
+
+    fn bring_up_to_date(&self, at: usize) {
+        let mut table = self.memo.0.borrow_mut();
+        let context = &table.entries[at].context.clone();
         match table.entries[at].state {
             State::Stale => {}
-            State::Open(depth) => {
-                table.rest_on(Some(depth));
-                return table.entries[at].summary.clone();
-            }
-            State::Done => return table.entries[at].summary.clone(),
+            State::Open(depth) => return table.rest_on(Some(depth)),
+            State::Done => return,
         }
         let (depth, first) = (table.depth, table.provisional.len());
         let outer = (table.rests_on.take(), std::mem::take(&mut table.grew));
         table.depth += 1;
         table.instances.entry(context.instance.clone()).or_default().active += 1;
         table.entries[at].state = State::Open(depth);
-        loop {
+        for round in 1.. {
             drop(table);
-            let computed = self.compute(context, depth);
+            if !self.is_still_valid(at) {
+                self.recompute(at, depth);
+            }
             table = self.memo.0.borrow_mut();
-            table.instances.entry(context.instance.clone()).or_default().globals.extend(&computed.effects.globals);
-            table.update(self, at, computed);
             let is_head = table.rests_on == Some(depth);
             if !(is_head && table.grew) {
                 break;
             }
-            if table.entries[at].rounds >= MOST_ROUNDS {
+            if round == MOST_ROUNDS {
                 self.give_up(context.instance.function, None, "what this recursion computes does not settle");
                 break;
             }
@@ -176,7 +216,38 @@ impl Engine<'_> {
         }
         table.grew = outer.1 || (table.grew && table.rests_on.is_some());
         table.rest_on(outer.0);
-        table.entries[at].summary.clone()
+    }
+
+    /// In a further round of a cycle, whether all that an entry was computed from is as it was.
+    fn is_still_valid(&self, at: usize) -> bool {
+        let table = || self.memo.0.borrow();
+        let used = table().entries[at].used.clone();
+        let is_unchanged = |&(other, version): &Use| {
+            self.bring_up_to_date(other);
+            table().entries[other].version == version
+        };
+        let was_computed = table().entries[at].rounds > 0;
+        was_computed && used.iter().all(is_unchanged)
+    }
+
+    fn recompute(&self, at: usize, depth: usize) {
+        let mut table = self.memo.0.borrow_mut();
+        let context = table.entries[at].context.clone();
+        let outer = (std::mem::take(&mut table.used), std::mem::take(&mut table.delegated));
+        drop(table);
+        let before = effort::spent();
+        let computed = self.compute(&context, depth);
+        let spent = effort::spent() - before;
+        let mut table = self.memo.0.borrow_mut();
+        let own = spent - std::mem::replace(&mut table.delegated, outer.1 + spent);
+        let mut used = std::mem::replace(&mut table.used, outer.0);
+        let mut seen = FxHashSet::default();
+        used.retain(|it| seen.insert(*it));
+        table.entries[at].used = used;
+        let usage = table.instances.entry(context.instance.clone()).or_default();
+        usage.globals.extend(&computed.effects.globals);
+        usage.contexts += (own / EFFORT_OF_A_CONTEXT) as u32;
+        table.update(self, at, computed);
     }
 
     fn compute(&self, context: &Context, depth: usize) -> Summary {
@@ -208,7 +279,14 @@ impl Table {
             let usage = self.instances.entry(context.instance.clone()).or_default();
             usage.contexts += 1 + weight;
             usage.is_heavy |= weight > 1;
-            self.entries.push(Entry { summary: Rc::default(), state: State::Stale, rounds: 0 });
+            self.entries.push(Entry {
+                context: context.clone(),
+                version: 0,
+                used: Vec::new(),
+                summary: Rc::default(),
+                state: State::Stale,
+                rounds: 0,
+            });
             self.entries.len() - 1
         })
     }
@@ -221,6 +299,7 @@ impl Table {
         entry.rounds += 1;
         if summary != *entry.summary {
             entry.summary = Rc::new(summary);
+            entry.version += 1;
             self.grew = true;
         }
     }

@@ -6,7 +6,6 @@ use smallvec::{SmallVec, smallvec};
 use super::{Frame, Output};
 use crate::domain::{Handle, Keys, Label, Location, Place, Projection, Retarget, Rewrite, Slot, Store, Taint, Value};
 use crate::record::Destination;
-use crate::types::Content;
 
 /// The places that a pointer or a place expression may stand for.
 #[derive(Clone, Debug, Default)]
@@ -165,23 +164,9 @@ impl Frame<'_> {
         taint
     }
 
-    /// A value without a shape lists all that may be anywhere inside it. A part of it keeps only what
-    /// its own type can hold.
+    /// A value of a type of this body, without what that type cannot hold.
     pub(crate) fn fitted(&self, value: Value, ty: Ty) -> Value {
-        if !value.measure().handles {
-            return value;
-        }
-        let [pointers, cells, code] =
-            [Content::AnyPointer, Content::AnyCell, Content::AnyCode].map(|it| self.engine.holds(self.ty(ty), it));
-        if pointers && cells && code {
-            return value;
-        }
-        value.retain_handles(&|handle| match handle {
-            Handle::Pointer(_) => pointers,
-            Handle::Cell(_) => cells,
-            Handle::Code(..) | Handle::AnyImpl => code,
-            _ => true,
-        })
+        if value.measure().handles { self.engine.fitted(value, self.ty(ty)) } else { value }
     }
 
     pub(crate) fn scratch(&mut self, value: Value) -> Location {

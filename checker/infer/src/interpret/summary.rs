@@ -39,7 +39,8 @@ impl Summary {
         frame.enter_contract(context.checking);
         let value = frame.eval(&body.value);
         let value = frame.leave_contract(value);
-        let result = frame.close(value).bounded();
+        let result = frame.close(value);
+        let result = engine.fitted_in_depth(&result, frame.ty(frame.function.result)).bounded();
         frame.flush();
 
         let Frame { mut store, mut effects, .. } = frame;
@@ -70,7 +71,10 @@ impl Summary {
         let mut joined = self.clone();
         joined.result = self.result.join(&other.result).bounded().cut(depth);
         joined.store.join(&other.store, &|global| engine.initial(global));
-        joined.store.edit_all(|_, slot| slot.value = slot.value.bounded().cut(depth));
+        joined.store.edit_all(|location, slot| {
+            let before = self.store.get(location).filter(|_| depth > 0).map(|it| &it.value);
+            slot.value = slot.value.widened(before, depth);
+        });
         joined.effects.absorb(other.effects);
         joined.effects.shorten_writes();
         joined
@@ -191,7 +195,10 @@ impl Frame<'_> {
                     let current = self.slot(home.location);
                     self.store.set(home.location, Slot { sharing: slot.sharing.clone(), ..current });
                 }
-                let written: Vec<_> = summary.effects.written.iter().filter(|it| it.location == *location).collect();
+                let written = bindings.written(*location, &summary.effects.written);
+                if written.is_empty() {
+                    continue;
+                }
                 // Memory that was merged must not come to point at all the rest.
                 let is_merged = matches!(location, Location::Input(at) if *at as usize >= bindings.inputs.len());
                 let value = if is_merged { slot.value.retain_handles(&|_| false) } else { slot.value.clone() };
@@ -232,7 +239,7 @@ impl Frame<'_> {
         &mut self,
         home: &Place,
         is_sole: bool,
-        written: &[&Place],
+        written: &[Place],
         value_at: &dyn Fn(&Self, &[Projection]) -> Value,
     ) {
         let mut done: Option<&[Projection]> = None;
@@ -255,7 +262,10 @@ impl Frame<'_> {
         let condition = self.condition_for(home.location);
         for place in written.iter().map(|place| home.extended(&place.path)) {
             if !condition.is_empty() {
-                self.overwrite(&place, true, &mut |old| old.under(&condition));
+                let fields = place.path.iter().take_while(|it| matches!(it, Projection::Field(field) if field.only));
+                let (outer, inner) = place.path.split_at(fields.count());
+                let holder = Place::at(place.location).extended(outer);
+                self.overwrite(&holder, true, &mut |old| old.under_at(inner, &condition));
             }
             self.note_write(&place);
         }

@@ -176,7 +176,9 @@ impl Frame<'_> {
                     );
                 }
             }
-            for holder in holders.iter().filter(|holder| engine.holds(holder.ty, Content::Special(method))) {
+            // The other type arguments of a holder are not what the bound lets a function look at.
+            let shows = |ty| engine.holds(ty, Content::Special(method));
+            for holder in holders.iter().filter(|holder| shows(ty) && shows(holder.ty)) {
                 taint.add(&self.salted(method, |frame| frame.observe(method, holder, given)));
             }
         }

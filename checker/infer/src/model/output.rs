@@ -3,7 +3,7 @@
 use det_check_ir::spec::Role;
 use det_check_ir::{ApiExit, Sink, TyKind};
 
-use crate::domain::{Field, Handle, Keys, Projection, Value};
+use crate::domain::{Fact, Field, Handle, Keys, Projection, Value};
 use crate::interpret::{Frame, Target, Typed, concrete_parts, unknown_part};
 use crate::types::Content;
 
@@ -91,6 +91,9 @@ impl Frame<'_> {
 
 /// A path as far as opening it shows: a temporary one shows nothing of its name.
 pub(super) fn opened(path: &Value) -> Value {
+    if path.fact() == Some(&Fact::OwnProgram) {
+        return path.taint().across_iterations().into();
+    }
     if !path.all_handles().contains(&Handle::Temporary) {
         return path.clone();
     }

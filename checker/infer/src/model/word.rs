@@ -229,6 +229,7 @@ impl Frame<'_> {
             }
             (Word::Variable, _, [name]) => self.taint_of(&name.value).union(&self.variable(&name.value, model)).into(),
             (Word::Temporary, _, [path]) => Value::leaf(path.value.taint(), vec![Handle::Temporary]),
+            (Word::OwnProgram, _, [path]) => Value::from(path.value.taint()).with_fact(Fact::OwnProgram),
             (Word::Opened, _, [path]) => super::output::opened(&path.value),
 
             (Word::Observe, [Term::Method(path), _], [subject]) => self.shown(engine.library.named(path), subject),
