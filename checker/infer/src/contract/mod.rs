@@ -6,6 +6,7 @@
 mod body;
 mod call;
 mod form;
+mod member;
 mod qualify;
 mod signature;
 

@@ -7,10 +7,12 @@
 
 pub(crate) mod effort;
 mod footprint;
+mod forget;
 mod join;
 #[cfg(test)]
 mod laws;
 mod measure;
+mod part;
 mod place;
 mod rewrite;
 mod store;

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 
+use det_check_ir::spec::Class;
 use det_check_ir::{Instance, Ty};
 
 use super::{Frame, Target};
@@ -12,7 +13,6 @@ use crate::domain::{
     Taint, Track, Value,
 };
 use crate::engine::Engine;
-use det_check_ir::spec::Class;
 
 /// All that the analysis of a call depends on.
 #[derive(Clone, PartialEq, Eq, Hash)]
