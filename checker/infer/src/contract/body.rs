@@ -5,7 +5,7 @@ use det_check_ir::{Determinism, Expr, ExprKind, FnId, Level, Local, Rule, Source
 use super::call::chooses;
 use super::qualify::{Excess, Fixed, Position, without_origins};
 use super::{Blame, Declared, Demand};
-use crate::domain::{Label, Location, Place, Rewrite, Taint, Value};
+use crate::domain::{Label, Location, Place, Taint, Value};
 use crate::engine::Engine;
 use crate::interpret::{Frame, Output, Target, Typed};
 use crate::record::{Destination, Origin, Standing};
@@ -82,7 +82,9 @@ impl Engine<'_> {
             let Some(mut frame) = self.host(id) else { continue };
             let mut args = frame.arguments(false);
             for (at, arg) in args.iter_mut().enumerate() {
-                declared(at).into_iter().for_each(|declared| frame.suppose(arg, at, &declared, variable));
+                if let Some((terms, declared)) = terms.as_ref().zip(declared(at)) {
+                    frame.suppose(arg, at, &declared, self.variable_at(terms, at, variable));
+                }
             }
             frame.obligations.next_call = terms.is_some().then_some(Checking { function: id, variable });
             let args: Vec<_> = args.into_iter().map(|arg| arg.value).collect();

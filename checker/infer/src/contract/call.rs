@@ -71,6 +71,18 @@ impl Engine<'_> {
             is_trusted: false,
         })
     }
+
+    /// What `poly_det` stands for on one parameter. A `use` parameter whose type is a type parameter is an
+    /// element of what chose the variable, unless that has the same type. Elements have no order to spare.
+    pub(super) fn variable_at(&self, terms: &Terms, at: usize, variable: Determinism) -> Determinism {
+        let function = self.program.function(terms.function);
+        let type_of = |at: usize| function.params.get(at).map(|it| self.referent(it.ty));
+        let is_chosen = |other| terms.param(other).is_some_and(|it| chooses(&it)) && type_of(other) == type_of(at);
+        let is_element = terms.param(at).is_some_and(|it| it.poly() == Some(Poly::Use))
+            && type_of(at).is_some_and(|ty| matches!(self.kind(ty), TyKind::Param(_)))
+            && !(0..function.params.len()).any(is_chosen);
+        if is_element && variable == Determinism::OrderNonDet { Determinism::Det } else { variable }
+    }
 }
 
 pub(super) fn chooses(declared: &Declared) -> bool {
@@ -215,6 +227,7 @@ impl Frame<'_> {
     /// Holds an argument to its parameter's qualifier, which is what the callee then sees.
     fn pass_argument(&mut self, terms: &Terms, at: usize, arg: &Typed, variable: Determinism) -> Typed {
         let Some(declared) = terms.param(at).filter(|_| terms.is_explicit(at)) else { return arg.clone() };
+        let variable = self.engine.variable_at(terms, at, variable);
         let fixed = self.engine.fix(&declared.qualifier, variable, arg.ty, Position::Parameter);
         let span = arg.span.unwrap_or(self.span);
         let writable = self.writable_part(&arg.value, arg.ty);

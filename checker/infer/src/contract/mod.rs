@@ -23,7 +23,7 @@ use rustc_hash::FxHashMap;
 pub(crate) use body::{Checking, Obligations};
 
 use crate::engine::Engine;
-use crate::record::{Destination, Standing};
+use crate::record::{Destination, Origin, Standing};
 
 pub(crate) struct Contracts {
     /// The attributes are in the build. If they are not, there is nothing to look for.
@@ -143,8 +143,15 @@ impl Engine<'_> {
             .iter()
             .filter_map(|(it, id, _)| if let Blame::Body(f) = it.blame { Some((f, *id)) } else { None })
             .collect();
-        let is_excused =
-            |demand: &Demand, id| matches!(demand.blame, Blame::Caller(callee) if own.contains(&(callee, id)));
+        // What a parameter is declared to take is the body's to cope with, even a body that is not in sight.
+        let is_parameter = |callee, origin: &Origin| {
+            origin.standing == Standing::Declared
+                && self.contract(callee).params.iter().flatten().any(|it| it.subject == origin.span)
+        };
+        let is_excused = |demand: &Demand, id| match demand.blame {
+            Blame::Caller(callee) => own.contains(&(callee, id)) || is_parameter(callee, record.origin(id)),
+            _ => false,
+        };
         let blamed = arrivals.into_iter().filter(|(demand, id, _)| !is_excused(demand, *id));
         blamed.map(|(demand, id, trace)| (demand.clone(), id, trace.steps())).collect()
     }

@@ -89,7 +89,7 @@ impl Engine<'_> {
         if matches!(self.class(collection), Class::Map(_)) { self.type_args(element).to_vec() } else { vec![element] }
     }
 
-    fn is_qualified(&self, ty: Ty, field: Field) -> bool {
+    pub(crate) fn is_qualified(&self, ty: Ty, field: Field) -> bool {
         self.field_annotation(ty, field).is_some()
     }
 

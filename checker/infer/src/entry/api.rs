@@ -116,7 +116,16 @@ impl Frame<'_> {
         let engine = self.engine;
         let mut value = Value::Det;
         for (field, field_type) in fields {
-            let mut part = self.supply(supply, *field_type);
+            // Fields of one type share their memory, except where a qualifier tells them apart.
+            let mut part = if engine.is_qualified(ty, *field) && engine.holds(*field_type, Content::Cell) {
+                let shared = supply.built.extract_if(|_, value| value.measure().locations).collect::<Vec<_>>();
+                let own = self.salted(*field, |frame| frame.supply(supply, *field_type));
+                supply.built.retain(|_, value| !value.measure().locations);
+                supply.built.extend(shared);
+                own
+            } else {
+                self.supply(supply, *field_type)
+            };
             if let (TyKind::Adt(id, _), true) = (engine.kind(ty), supply.by_caller) {
                 part = part.join(engine.stored.borrow().fields.get(&(id, *field)).unwrap_or(&Value::Never));
             }
