@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader};
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, Stdio};
 
 use serde_json::json;
@@ -91,6 +91,14 @@ fn ctrl_c_leaves_no_process_and_no_temporary_file() {
     assert!(Command::new("mkfifo").arg(folder.path("alive")).status().unwrap().success());
     // The pipe ends when the last process that holds it does.
     let mut command = script(&folder, "--vary-env HOME", "exec >alive; trap '' INT TERM; sleep 600 & echo up; wait");
+    // A shell starts its background jobs with the signal ignored, and that is inherited.
+    // SAFETY: `signal` may be called between fork and exec.
+    unsafe {
+        command.pre_exec(|| {
+            libc::signal(libc::SIGINT, libc::SIG_DFL);
+            Ok(())
+        })
+    };
     let mut rerun =
         command.env("TMPDIR", folder.path("tmp")).stdin(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     let mut alive = BufReader::new(File::open(folder.path("alive")).unwrap()).lines();

@@ -6,7 +6,7 @@
 use det_check_ir::Ty;
 use det_check_ir::spec::Class;
 
-use crate::domain::{Data, Field, Handle, Kinds, Sequence, Shape, Value};
+use crate::domain::{Code, Data, Field, Handle, Kinds, Sequence, Shape, Taint, Value};
 use crate::engine::Engine;
 use crate::types::Content;
 
@@ -68,6 +68,15 @@ impl Value {
     fn with_only(&self, kinds: Kinds) -> Value {
         if kinds.contains(self.measure().kinds) {
             return self.clone();
+        }
+        // A future whose type does not tell that it is one stands for its output.
+        let is_lost =
+            |handle: &Handle| matches!(handle, Handle::Code(Code::Ready, _)) && !kinds.contains(handle.kind());
+        if self.handles().iter().any(is_lost) {
+            let (lost, kept): (Vec<_>, Vec<_>) = self.handles().iter().cloned().partition(is_lost);
+            let outputs = lost.into_iter().filter_map(|it| if let Handle::Code(_, it) = it { Some(it) } else { None });
+            let rest = if kept.is_empty() { Value::Never } else { Value::leaf(Taint::NONE, kept) };
+            return outputs.fold(rest, |all, it| all.join(&it)).under(&self.own_taint(&[], None)).with_only(kinds);
         }
         // Whatever can hold code can hold all that code may capture, unless it cannot borrow.
         let captured = if kinds.contains(Kinds::POINTER) { Kinds::ALL } else { Kinds::ALL.without(Kinds::POINTER) };

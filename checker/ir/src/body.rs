@@ -198,6 +198,8 @@ pub enum BinaryOp {
 pub enum Cast {
     /// Between numbers, or from an enum, `bool` or `char` to a number.
     Number,
+    /// To an integer type with at least as many bits, so that different values stay different.
+    Lossless,
     /// From a pointer or function to its address.
     Address,
     /// From a pointer to `concrete` to a pointer to a trait object, as with `&T` or `Box<T>`.

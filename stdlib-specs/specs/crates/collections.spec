@@ -64,11 +64,17 @@ impl hashbrown::HashSet, indexmap::IndexSet {
     #[does(counted(unique(chain(self, other)), equal(self, other)))]
     fn union, intersection, symmetric_difference(&self, other);
 }
+#[cfg(any(version = "0.14", version = "0.15", version = "0.16"))] impl hashbrown::HashMap {
+    #[does(extract(self, filter(*self, |pair| test(first(pair), slot(entry(self, first(pair)))))))] fn extract_if(&mut self, test);
+}
+#[cfg(any(version = "0.14", version = "0.15", version = "0.16"))] impl hashbrown::HashSet {
+    #[does(extract(self, filter(*self, |key| test(key))))] fn extract_if(&mut self, test);
+}
 impl hashbrown::hash_map::{Entry, VacantEntry, OccupiedEntry}, indexmap::map::{Entry, VacantEntry, OccupiedEntry} {
     #[does(fill(self, value); slot(self))] fn or_insert(self, value);
     #[does(fill(self, make()); slot(self))] fn or_insert_with(self, make);
     #[does(fill(self, default(type_arg(1, self))); slot(self))] fn or_default(self);
-    #[does(change(slot(self)); self)] fn and_modify(self, change);
+    #[does(amend(self, change); self)] fn and_modify(self, change);
     #[does(key_of(self))] fn key(&self);
     #[does(*slot(self))] fn get(&self);
     #[does(slot(*self))] fn get_mut(&mut self);

@@ -23,7 +23,7 @@ impl alloc::boxed::Box, alloc::rc::{Rc, Weak}, alloc::sync::{Arc, Weak}, core::p
     #[does(mix(outline(left), outline(right)))] fn ptr_eq(left, right);
 }
 impl core::pin::Pin {
-    #[does(self)] fn as_mut(&mut self);
+    #[does(reborrow(self, result_type()))] fn as_mut(&mut self);
 }
 impl alloc::rc::{Rc, Weak}, alloc::sync::{Arc, Weak} {
     #[does(either(some(value), none()))] fn upgrade, into_inner, get_mut(value);

@@ -11,7 +11,8 @@ impl core::option::Option {
     #[does(case(self, || other, |value| value))] fn unwrap_or(self, other);
     #[does(case(self, || other(), |value| value))] fn unwrap_or_else(self, other);
     #[does(case(self, || default(result_type()), |value| value))] fn unwrap_or_default(self);
-    #[does(case_mut(self, || none(), |value| some(value)))] fn as_mut, as_deref_mut(&mut self);
+    #[does(case_mut(self, || none(), |value| some(value)))] fn as_mut(&mut self);
+    #[does(case_mut(self, || none(), |value| some(reborrow(value, type_arg(0, result_type())))))] fn as_deref_mut(&mut self);
     #[does(self)] fn as_deref(&self);
     #[does(case(self, || none(), |value| some(clone(value))))] fn cloned(self);
 
@@ -51,7 +52,8 @@ impl core::result::Result {
     #[does(case(self, |value| value, |_| other))] fn unwrap_or(self, other);
     #[does(case(self, |value| value, |error| other(error)))] fn unwrap_or_else(self, other);
     #[does(case(self, |value| value, |_| default(result_type())))] fn unwrap_or_default(self);
-    #[does(case_mut(self, |value| ok(value), |error| err(error)))] fn as_mut, as_deref_mut(&mut self);
+    #[does(case_mut(self, |value| ok(value), |error| err(error)))] fn as_mut(&mut self);
+    #[does(case_mut(self, |value| ok(reborrow(value, type_arg(0, result_type()))), |error| err(error)))] fn as_deref_mut(&mut self);
     #[does(self)] fn as_deref(&self);
     #[does(case(self, |value| ok(clone(value)), |error| err(error)))] fn cloned(self);
     #[does(case(self, |value| some(value), |_| none()))] fn ok(self);

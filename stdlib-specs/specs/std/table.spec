@@ -64,7 +64,7 @@ impl std::collections::hash_map::{Entry, VacantEntry, OccupiedEntry},
     #[does(fill(self, make()); slot(self))] fn or_insert_with(self, make);
     #[does(fill(self, make(key_of(self))); slot(self))] fn or_insert_with_key(self, make);
     #[does(fill(self, default(type_arg(1, self))); slot(self))] fn or_default(self);
-    #[does(change(slot(self)); self)] fn and_modify(self, change);
+    #[does(amend(self, change); self)] fn and_modify(self, change);
     #[does(key_of(self))] fn key, into_key(self);
     #[does(*slot(self))] fn get(&self);
     #[does(slot(*self))] fn get_mut(&mut self);

@@ -4,6 +4,8 @@ role into_iter = core::iter::IntoIterator::into_iter;
 role next = core::iter::Iterator::next;
 role cmp = core::cmp::Ord::cmp;
 role partial_cmp = core::cmp::PartialOrd::partial_cmp;
+role greater = core::cmp::PartialOrd::{gt, ge};
+role less = core::cmp::PartialOrd::{lt, le};
 role eq = core::cmp::PartialEq::eq;
 role hash = core::hash::Hash::hash;
 role clone = core::clone::Clone::clone;
@@ -47,7 +49,7 @@ impl core::convert::TryFrom for slice {
     #[does(if length(value) { ok(value) } else { err(value) })] fn try_from(value);
 }
 impl core::convert::{AsRef, AsMut}, core::borrow::{Borrow, BorrowMut}, core::ops::{Deref, DerefMut} for _ {
-    #[does(self)] fn as_ref, as_mut, borrow, borrow_mut, deref, deref_mut(self);
+    #[does(reborrow(self, result_type()))] fn as_ref, as_mut, borrow, borrow_mut, deref, deref_mut(self);
 }
 impl core::ops::{Deref, DerefMut} for core::cell::RefMut, std::sync::{MutexGuard, RwLockWriteGuard} {
     #[does(*self)] fn deref, deref_mut(self);

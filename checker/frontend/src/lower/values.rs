@@ -8,7 +8,7 @@ use ra_ap_hir_def::resolver::ValueNs;
 use ra_ap_hir_def::{CallableDefId, ConstId, VariantId};
 use ra_ap_hir_ty::db::HirDatabase;
 use ra_ap_hir_ty::method_resolution::CandidateId;
-use ra_ap_hir_ty::next_solver::TyKind as HirKind;
+use ra_ap_hir_ty::next_solver::{Ty as HirTy, TyKind as HirKind};
 use ra_ap_rustc_type_ir::inherent::{IntoKind, Ty as _};
 use rustc_hash::FxBuildHasher;
 
@@ -215,10 +215,12 @@ impl Lowering<'_, '_> {
     }
 
     fn cast(&mut self, id: ExprId, operand: ExprId) -> ExprKind {
+        let widths = integer_bits(self.inferred.expr_ty(operand)).zip(integer_bits(self.inferred.expr_ty(id)));
         let operand = self.value(operand);
         let is_number = |kind: &TyKind| matches!(kind, TyKind::Int { .. } | TyKind::Float | TyKind::Char);
         let cast = match (self.kind(operand.ty), self.kind(self.type_of(id))) {
             (TyKind::RawPointer(_) | TyKind::Callable { .. }, TyKind::Int { .. }) => Cast::Address,
+            _ if widths.is_some_and(|(from, to)| from <= to) => Cast::Lossless,
             (from, to) if is_number(&from) || is_number(&to) => Cast::Number,
             _ => return operand.kind,
         };
@@ -258,5 +260,15 @@ pub(super) fn literal(value: &hir::Literal) -> Literal {
         hir::Literal::String(text) => Literal::Text(text.as_str().into()),
         hir::Literal::ByteString(bytes) | hir::Literal::CString(bytes) => Literal::Other(FxBuildHasher.hash_one(bytes)),
         hir::Literal::Float(value, _) => Literal::Other(FxBuildHasher.hash_one(value.to_string())),
+    }
+}
+
+/// `usize` counts as between 32 and 64 bits, which is right in both directions on any such target.
+fn integer_bits(ty: HirTy<'_>) -> Option<u64> {
+    match ty.kind() {
+        HirKind::Int(int) => Some(int.bit_width().unwrap_or(48)),
+        HirKind::Uint(int) => Some(int.bit_width().unwrap_or(48)),
+        HirKind::Char => Some(32),
+        _ => None,
     }
 }

@@ -66,7 +66,7 @@ pub(crate) struct Sequence {
     pub(crate) len: Taint,
     pub(crate) order: Taint,
     pub(crate) element: Value,
-    /// No two elements agree on one of these parts.
+    /// Elements that agree on one of these parts are identical.
     pub(crate) unique: Vec<Path>,
     /// These parts come in the same order on every run, as a sort key does.
     pub(crate) settled: Vec<Path>,

@@ -22,6 +22,7 @@ pub(crate) struct Context {
     pub(crate) memory: Vec<(Location, Slot)>,
     pub(crate) symbols: u32,
     pub(crate) checking: Option<Checking>,
+    pub(crate) sorts_maps: bool,
 }
 
 /// What the names in a [`Context`] stand for in the caller.
@@ -99,6 +100,7 @@ impl Frame<'_> {
         coarseness: Coarseness,
     ) -> Option<(Context, Bindings)> {
         let checking = self.obligations.next_call;
+        let sorts_maps = self.sorts_maps && self.engine.program.function(callee.function).derived;
         let mut abstraction = Abstraction {
             frame: self,
             coarseness,
@@ -120,7 +122,8 @@ impl Frame<'_> {
         let Abstraction { bindings, mut memory, is_aliased, .. } = abstraction;
         memory.sort_by_key(|(location, _)| *location);
         let symbols = bindings.tracks.len() as u32;
-        (!is_aliased).then(|| (Context { instance: callee.clone(), args, memory, symbols, checking }, bindings))
+        (!is_aliased)
+            .then(|| (Context { instance: callee.clone(), args, memory, symbols, checking, sorts_maps }, bindings))
     }
 }
 

@@ -64,6 +64,12 @@ impl Frame<'_> {
                 Handle::Code(Code::Constructor { variant: *variant, only }, Value::Det).into()
             }
             ExprKind::Closure { body, captures } => self.closure(*body, captures),
+            ExprKind::Call { args, .. }
+                if args.len() == 2
+                    && let Some(slot) = self.upsert(expr) =>
+            {
+                slot
+            }
             ExprKind::Call { callee, args } => {
                 let values = self.all(args);
                 self.call(&self.instantiate(callee), &values, self.ty(expr.ty))
@@ -282,7 +288,7 @@ impl Frame<'_> {
     }
 
     /// The family of an operator on this type, and whether its operands can be swapped.
-    fn family(&self, op: BinaryOp, ty: Ty) -> Option<(Family, bool)> {
+    pub(super) fn family(&self, op: BinaryOp, ty: Ty) -> Option<(Family, bool)> {
         let family = match op {
             BinaryOp::Add => (Family::Add, true),
             BinaryOp::Sub => (Family::Add, false),
@@ -326,6 +332,7 @@ impl Frame<'_> {
         let value = self.eval(operand);
         match cast {
             Cast::Number => self.mix(&[value], hash_of(ty)),
+            Cast::Lossless => self.image(&value, &[]),
             Cast::Address => value.taint().union(&self.originate(Rule::Address, "as usize", false, None)).into(),
             Cast::Erase { concrete } => {
                 self.erase(&value, self.ty(concrete), self.engine.pointee(self.ty(ty)).is_some())
@@ -351,7 +358,15 @@ impl Frame<'_> {
     pub(crate) fn block(&mut self, block: &Block, skipped: Option<usize>) -> Value {
         self.open(block.label);
         self.declare(&block.locals);
-        for (_, statement) in block.statements.iter().enumerate().filter(|(at, _)| Some(*at) != skipped) {
+        for (at, statement) in block.statements.iter().enumerate().filter(|(at, _)| Some(*at) != skipped) {
+            let next = match block.statements.get(at + 1) {
+                Some(Statement::Expr(next)) => Some(next),
+                Some(Statement::Let { .. }) => None,
+                None => block.tail.as_deref(),
+            };
+            if next.and_then(|next| self.start_extremum(statement, next)).is_some() {
+                continue;
+            }
             match statement {
                 Statement::Expr(expr) => {
                     let value = self.eval(expr);

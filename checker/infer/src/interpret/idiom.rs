@@ -1,11 +1,12 @@
 //! Conditions whose meaning shows only in their syntax: a minimum or maximum that is spelt with `if`,
 //! and a test that leaves at most one element.
 
-use det_check_ir::spec::{Family, Term, Word};
+use det_check_ir::spec::{Class, Family, Role, Term, Word};
 use det_check_ir::{BinaryOp, Expr, ExprKind, Literal, Local, Statement};
 
 use super::Frame;
 use crate::domain::{Store, Taint, Value};
+use crate::types::Content;
 
 impl Frame<'_> {
     /// `if a > b { a } else { b }`.
@@ -47,15 +48,25 @@ impl Frame<'_> {
         None
     }
 
-    /// The integers that a condition compares, with the one that it says is larger first.
-    fn ordered_operands<'e>(&self, condition: &'e Expr) -> Option<(&'e Expr, &'e Expr)> {
-        let ExprKind::Binary(op, left, right) = &condition.kind else { return None };
-        let operands = match op {
-            BinaryOp::Gt | BinaryOp::Ge => (&**left, &**right),
-            BinaryOp::Lt | BinaryOp::Le => (&**right, &**left),
-            _ => return None,
-        };
-        self.engine.is_integer(self.ty(left.ty)).then_some(operands)
+    /// What a condition compares, with the one that it says is larger first, if only identical values tie.
+    pub(super) fn ordered_operands<'e>(&self, condition: &'e Expr) -> Option<(&'e Expr, &'e Expr)> {
+        let engine = self.engine;
+        match &condition.kind {
+            ExprKind::Binary(op, left, right) if engine.is_integer(self.ty(left.ty)) => match op {
+                BinaryOp::Gt | BinaryOp::Ge => Some((left, right)),
+                BinaryOp::Lt | BinaryOp::Le => Some((right, left)),
+                _ => None,
+            },
+            ExprKind::Call { callee, args } if let [left, right] = &args[..] => {
+                let plays = |role| engine.library.role(role).contains(&callee.function);
+                let operands =
+                    plays(Role::Greater).then_some((left, right)).or(plays(Role::Less).then_some((right, left)))?;
+                let ty = self.ty(left.ty);
+                let own = engine.library.role(Role::PartialCmp).iter().map(|method| Content::Special(*method));
+                (!own.chain([Content::Inexact, Content::Handle]).any(|it| engine.holds(ty, it))).then_some(operands)
+            }
+            _ => None,
+        }
     }
 
     /// After a comparison of a length with a small number, notes in the current state or in `failed`
@@ -95,18 +106,34 @@ impl Frame<'_> {
     }
 
     fn unary_model<'e>(&self, expr: &'e Expr) -> Option<(&Term, &'e Expr)> {
+        let (model, [operand]) = self.model_of(expr)? else { return None };
+        let is_text = self.engine.class(self.engine.referent(self.ty(operand.ty))) == Class::Text;
+        (!is_text).then_some((model, operand))
+    }
+
+    /// The model that a call runs, and the call's arguments.
+    pub(super) fn model_of<'e>(&self, expr: &'e Expr) -> Option<(&Term, &'e [Expr])> {
         let ExprKind::Call { callee, args } = &bare(expr).kind else { return None };
-        let [operand] = &args[..] else { return None };
         let callee = self.instantiate(callee);
-        let is_text = self.engine.class(self.engine.referent(self.ty(operand.ty))) == det_check_ir::spec::Class::Text;
-        let is_local = self.engine.program.resolve(callee.function, &callee.args).is_some();
         let model = self.engine.library.function(callee.function, &callee.args)?.model.as_ref()?;
-        (!is_text && !is_local).then_some((model, operand))
+        self.engine.program.resolve(callee.function, &callee.args).is_none().then_some((model, args))
+    }
+}
+
+/// The one statement inside braces.
+pub(super) fn only_statement(expr: &Expr) -> &Expr {
+    match &expr.kind {
+        ExprKind::Block(block) if block.label.is_none() => match (&block.statements[..], &block.tail) {
+            ([Statement::Expr(only)], None) => only_statement(only),
+            ([], Some(only)) => only_statement(only),
+            _ => expr,
+        },
+        _ => expr,
     }
 }
 
 /// The expression inside shared borrows and braces.
-fn bare(expr: &Expr) -> &Expr {
+pub(super) fn bare(expr: &Expr) -> &Expr {
     match &expr.kind {
         ExprKind::Borrow { place: inner, mutable: false } | ExprKind::Temporary(_, inner) => bare(inner),
         ExprKind::Block(block) if block.statements.is_empty() && block.label.is_none() => {
@@ -125,10 +152,22 @@ pub(super) fn is_variable_or_field(expr: &Expr) -> bool {
 }
 
 /// Whether two expressions are spelt alike and change nothing.
-fn same(left: &Expr, right: &Expr) -> bool {
+pub(super) fn same(left: &Expr, right: &Expr) -> bool {
+    same_within(None, left, right)
+}
+
+/// Like [`same`], where `left` may stand in a closure that has these captures.
+pub(super) fn same_within(captures: Option<&[Expr]>, left: &Expr, right: &Expr) -> bool {
     use ExprKind::*;
+    if let Some(variable) = captures.and_then(|captures| captured(captures, bare(left))) {
+        return same(variable, right);
+    }
+    let same = |left: &Expr, right: &Expr| same_within(captures, left, right);
     match (&bare(left).kind, &bare(right).kind) {
-        (Local(a), Local(b)) => a == b,
+        (Local(a), Local(b)) => a == b && captures.is_none(),
+        (Construct { variant: v, fields: a, .. }, Construct { variant: w, fields: b, .. }) => {
+            v == w && a.len() == b.len() && a.iter().zip(b).all(|((i, a), (j, b))| i == j && same(a, b))
+        }
         (Static(a), Static(b)) => a == b,
         (Literal(a), Literal(b)) => a == b,
         (Deref(a), Deref(b)) => same(a, b),
@@ -140,6 +179,22 @@ fn same(left: &Expr, right: &Expr) -> bool {
             f == g && !a.is_empty() && a.iter().zip(b).all(|(a, b)| same(a, b))
         }
         _ => false,
+    }
+}
+
+/// The variable outside a closure that a place inside it is.
+fn captured<'e>(captures: &'e [Expr], place: &Expr) -> Option<&'e Expr> {
+    match &place.kind {
+        ExprKind::Field { base, index, .. }
+            if matches!(base.kind, ExprKind::Deref(_)) && slot_of(base) == Some(Local(0)) =>
+        {
+            captures.get(*index as usize)
+        }
+        ExprKind::Deref(pointer) => match &captured(captures, pointer)?.kind {
+            ExprKind::Borrow { place, mutable: true } => Some(place),
+            _ => None,
+        },
+        _ => None,
     }
 }
 

@@ -158,7 +158,8 @@ impl Engine<'_> {
     fn widest(&self, context: Context) -> Context {
         let mut table = self.memo.0.borrow_mut();
         let joined = &mut table.instances.entry(context.instance.clone()).or_default().joined;
-        let known = joined.iter().position(|it| it.checking == context.checking).map(|at| joined.swap_remove(at));
+        let is_alike = |it: &Context| (it.checking, it.sorts_maps) == (context.checking, context.sorts_maps);
+        let known = joined.iter().position(is_alike).map(|at| joined.swap_remove(at));
         let context = known.map_or_else(|| context.clone(), |known| known.join(&context, self));
         joined.push(context.clone());
         context

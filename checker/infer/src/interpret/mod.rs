@@ -14,6 +14,7 @@ mod memory;
 mod pattern;
 mod review;
 mod summary;
+mod upsert;
 mod walk;
 
 use std::rc::Rc;
@@ -45,6 +46,8 @@ pub(crate) struct Frame<'a> {
     /// The expression under evaluation.
     pub(crate) span: Span,
     pub(crate) site: Site,
+    /// This is derived code that shows a value to a library, which sorts the entries of each map.
+    pub(crate) sorts_maps: bool,
     /// How many scopes were open around each local's declaration.
     depths: Vec<u32>,
     /// Locals that a closure points to, which may outlive their block.
@@ -90,6 +93,7 @@ impl<'a> Frame<'a> {
             obligations: Obligations::default(),
             span,
             site: Site::default(),
+            sorts_maps: false,
             pinned: Vec::new(),
             assigning: None,
             pulled: None,

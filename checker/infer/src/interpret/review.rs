@@ -105,6 +105,7 @@ impl<'a> Review<'a> {
             results: self.finish(Taint::NONE, true).value(result),
             unique: self.unique_parts(result),
             selects_one: matches!(result.fact(), Some(Fact::Equality(pairs, true)) if self.pins(pairs)),
+            ignores_element: !result.measure().handles && !self.depends(&result.taint()),
             ..Walked::default()
         }
     }

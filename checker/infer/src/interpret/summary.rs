@@ -29,6 +29,7 @@ impl Summary {
         let body = engine.body(context.instance.function).expect("only functions with a body are called");
         let mut frame = Frame::new(engine, context.instance.clone(), body.value.span);
         frame.next_symbol = context.symbols;
+        frame.sorts_maps = context.sorts_maps;
         context.memory.iter().for_each(|(location, slot)| frame.store.set(*location, slot.clone()));
         frame.open(None);
         let params: Vec<_> = (0..body.params).map(Local).collect();

@@ -21,6 +21,8 @@ pub(crate) struct Walked {
     pub(crate) unique: Vec<Path>,
     /// What they yield is a `bool` that is true for at most one element.
     pub(crate) selects_one: bool,
+    /// What the n-th iteration yields is the same in any order, apart from the labels that it carries.
+    pub(crate) ignores_element: bool,
     pub(crate) written: BTreeSet<Place>,
 }
 

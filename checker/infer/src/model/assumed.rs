@@ -201,6 +201,10 @@ impl Frame<'_> {
         for arg in args {
             let target = self.writable(arg, reach);
             self.update(&target, None, &operand);
+            // The result may lead to any of that, also past a pointer that the argument only holds.
+            if engine.pointee(result).is_some() || engine.pointee(engine.type_arg(result, 0)).is_some() {
+                handles.extend(target.places.into_iter().map(|place| Handle::Pointer(place).blurred()));
+            }
         }
         handles.retain(|handle| match handle {
             Handle::Pointer(_) => engine.holds(result, Content::Borrow),

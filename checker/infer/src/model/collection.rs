@@ -104,13 +104,13 @@ impl<'a> Frame<'a> {
         table.value.element().keyed(&key.as_key()).settled().under(&self.has(table, key))
     }
 
-    pub(super) fn value_slot(&mut self, entry: &Value) -> Target {
+    pub(crate) fn value_slot(&mut self, entry: &Value) -> Target {
         let Entry { table, key, .. } = Entry::of(entry);
         table.project(Projection::Element(key.as_key())).project(Projection::Field(Field::VALUE)).under(&key.taint())
     }
 
     /// Makes sure that an entry is there, with this value if it `overwrites` or was vacant.
-    pub(super) fn put(&mut self, entry_value: &Value, value: &Value, overwrites: bool) {
+    pub(crate) fn put(&mut self, entry_value: &Value, value: &Value, overwrites: bool) {
         let entry = Entry::of(entry_value);
         let (keys, taint) = (entry.key.as_key(), self.taint_of(&entry.key));
         let change = if entry.is_faithful { Change::Grow { once: false } } else { Change::Tangled };
@@ -140,6 +140,19 @@ impl<'a> Frame<'a> {
                 false => self.modify(&slot, &mut |old| old.filled(value, token)),
             }
         }
+    }
+
+    /// Changes an entry's value unless it is vacant.
+    pub(crate) fn amend(&mut self, entry: &Value, change: &Value) {
+        // If every iteration makes the same change, it does not matter which of them found the entry vacant.
+        let differs = self.taint_of(change).labels().any(|label| label.belongs_to_a_walk());
+        let is_occupied = if differs { entry.outline(None) } else { Taint::NONE };
+        self.perhaps(&is_occupied, |frame| frame.change_entry(entry, change));
+    }
+
+    pub(crate) fn change_entry(&mut self, entry: &Value, change: &Value) -> Value {
+        let slot = Typed::new(self.value_slot(entry).pointer(), self.engine.reference(self.engine.unknown, true));
+        self.call_value(change, &[slot], self.engine.unknown)
     }
 
     pub(super) fn remove(&mut self, entry: &Value) {

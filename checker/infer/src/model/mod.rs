@@ -6,6 +6,7 @@ mod comparison;
 mod construction;
 mod observation;
 mod output;
+mod pointer;
 mod sequence;
 mod thread;
 mod word;

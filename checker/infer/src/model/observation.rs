@@ -67,7 +67,7 @@ impl Frame<'_> {
             method,
             class,
             subject: subject.span,
-            sorts_maps: false,
+            sorts_maps: self.sorts_maps,
             ambient: ambient.clone(),
             seen: FxHashSet::default(),
         }
@@ -85,7 +85,10 @@ impl Frame<'_> {
         }
         if let Some(own) = engine.local_impl(observation.method, &[ty]) {
             let ambient = observation.ambient.clone();
-            return self.salted(ty, |frame| frame.call_blindly(&own, value, &ambient));
+            let outer = std::mem::replace(&mut self.sorts_maps, observation.sorts_maps);
+            let learned = self.salted(ty, |frame| frame.call_blindly(&own, value, &ambient));
+            self.sorts_maps = outer;
+            return learned;
         }
         if let Some(rule) = engine.shown_source(ty) {
             return value.taint().union(&self.originate(rule, &engine.type_name(ty), false, observation.subject));

@@ -6,6 +6,7 @@ use det_check_ir::{Rule, Span, StepKind, Ty, TyKind};
 
 use crate::domain::{Change, Field, Handle, Part, Path, Projection, Sequence, Taint, Value};
 use crate::interpret::{Frame, Iteration, Target, Typed, concrete_parts, ties, unknown_part, unsettled};
+use crate::types::Content;
 
 impl Sequence {
     pub(super) fn chained(&self, other: &Sequence) -> Sequence {
@@ -26,7 +27,7 @@ impl<'a> Frame<'a> {
         let engine = self.engine;
         let ty = engine.peeled(source.ty);
         if matches!(engine.kind(ty), TyKind::Slice(_) | TyKind::Unknown) && source.value.as_sequence().is_some() {
-            return source.value.to_sequence();
+            return self.listed(&source.value, ty);
         }
         let by_impl = engine.library.role(Role::IntoIter).iter().find_map(|method| {
             let ty = [source.ty, ty, engine.reference(ty, false)]
@@ -59,8 +60,22 @@ impl<'a> Frame<'a> {
                 all.to_sequence()
             }
             _ if engine.role_impl(Role::Next, &[ty]).is_some() => self.pulled(&source.value, ty),
-            _ => source.value.to_sequence(),
+            _ => self.listed(&source.value, ty),
         }
+    }
+
+    /// Swapping identical elements changes nothing, so the whole of a plain one is as good as unique.
+    fn listed(&self, list: &Value, ty: Ty) -> Sequence {
+        let (engine, mut sequence) = (self.engine, list.to_sequence());
+        if sequence.unique.is_empty() && !sequence.order.is_empty() && !sequence.element.measure().handles {
+            let element = engine.element_type(ty);
+            let methods = [Role::Eq, Role::Cmp].into_iter().flat_map(|role| engine.library.role(role));
+            let mut unplain = methods.map(|it| Content::Special(*it)).chain([Content::Inexact, Content::Handle]);
+            if !unplain.any(|content| engine.holds(element, content)) {
+                sequence.unique.push(Path::default());
+            }
+        }
+        sequence
     }
 
     fn table_items(&mut self, table: &Typed, ty: Ty) -> Sequence {
@@ -207,7 +222,8 @@ impl<'a> Frame<'a> {
     pub(super) fn mapped(&mut self, source: &Sequence, function: Iteration<'_, 'a>) -> Sequence {
         let walked = self.walk(source, None, &mut |frame, element| function(frame, element).settled());
         let pending = self.pending(source, walked.written);
-        let (len, order) = (source.len.clone(), source.order.clone());
+        let order = if walked.ignores_element && pending.is_never() { Taint::NONE } else { source.order.clone() };
+        let len = source.len.clone();
         let complete = source.complete && walked.results.all_handles() == source.element.all_handles();
         Sequence {
             len,

@@ -68,6 +68,7 @@ impl Frame<'_> {
                 )
             }
             (Word::Retype, _, [value, like]) => value.with(value.value.clone(), like.ty),
+            (Word::Reborrow, _, [pointer, like]) => self.reborrowed(pointer, like.ty),
             (Word::Under, _, [value, condition]) => {
                 value.with(value.value.under(&self.taint_of(&condition.value)), value.ty)
             }
@@ -320,6 +321,7 @@ impl Frame<'_> {
                 });
             }
             (Word::Put | Word::Fill, _, [entry, value]) => self.put(&entry.value, &value.value, word == Word::Put),
+            (Word::Amend, _, [entry, change]) => self.amend(&entry.value, &change.value),
             (Word::Remove, _, [entry]) => self.remove(&entry.value),
             (Word::Send, _, [channel, message]) => self.send(channel, &message.value),
             _ => unreachable!("the loader checks the operands of {word:?}"),
