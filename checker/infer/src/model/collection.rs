@@ -144,10 +144,7 @@ impl<'a> Frame<'a> {
 
     /// Changes an entry's value unless it is vacant.
     pub(crate) fn amend(&mut self, entry: &Value, change: &Value) {
-        // If every iteration makes the same change, it does not matter which of them found the entry vacant.
-        let differs = self.taint_of(change).labels().any(|label| label.belongs_to_a_walk());
-        let is_occupied = if differs { entry.outline(None) } else { Taint::NONE };
-        self.perhaps(&is_occupied, |frame| frame.change_entry(entry, change));
+        self.perhaps(&entry.outline(None), |frame| frame.change_entry(entry, change));
     }
 
     pub(crate) fn change_entry(&mut self, entry: &Value, change: &Value) -> Value {
