@@ -1,5 +1,7 @@
 //! Lists everything that the workspace declares, and types its bodies on all threads.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use det_check_ir::CrateKind;
 use ra_ap_base_db::{Crate, EditionedFileId, FileId};
 use ra_ap_hir_def::expr_store::Body;
@@ -64,11 +66,14 @@ impl Inventory {
         inventory
     }
 
-    /// A panic here comes back when the body is lowered, and is reported then.
-    pub(crate) fn infer_types(&self, db: &Database, graph: &Graph, jobs: usize) {
-        // The first body would wait for all of these, with the other threads behind it.
-        in_parallel(db, jobs, &graph.crates, |db, (krate, _)| _ = TraitImpls::for_crate(db, *krate));
-        in_parallel(db, jobs, &self.bodies, |db, &owner| _ = InferenceResult::of(db, owner));
+    /// Types the bodies ahead of whoever lowers them, until that `is_done`. A panic here comes back when
+    /// the body is lowered, and is reported then.
+    pub(crate) fn infer_types(&self, db: &Database, jobs: usize, is_done: &AtomicBool) {
+        in_parallel(db, jobs, &self.bodies, |db, &owner| {
+            if !is_done.load(Ordering::Relaxed) {
+                InferenceResult::of(db, owner);
+            }
+        });
     }
 
     fn add_items(&mut self, db: &Database, graph: &Graph, items: &DefMap) {
@@ -131,6 +136,7 @@ fn resolve_crates(db: &Database, graph: &Graph, jobs: usize) {
         Resolve(Crate),
         ParseModules(Crate),
         Parse(EditionedFileId, Crate),
+        ListImpls(Crate),
     }
     let mut levels: FxHashMap<Crate, usize> = FxHashMap::default();
     let mut crates: Vec<Crate> = graph.crates.iter().map(|(krate, _)| *krate).collect();
@@ -150,11 +156,14 @@ fn resolve_crates(db: &Database, graph: &Graph, jobs: usize) {
         tasks.extend(crates.iter().rev().map(|&krate| Task::ParseModules(krate)));
     }
     tasks.extend(crates.into_iter().map(Task::Resolve));
+    // The first body to be typed would wait for all of these, with the other threads behind it.
+    tasks.extend(graph.crates.iter().map(|(krate, _)| Task::ListImpls(*krate)));
     in_parallel(db, jobs, &tasks, |db, task| match *task {
         Task::ResolveStandard => standard().for_each(|(krate, _)| _ = crate_def_map(db, *krate)),
         Task::Resolve(krate) => _ = crate_def_map(db, krate),
         Task::ParseModules(krate) => parse_modules(db, krate.data(db).root_file_id, true, krate),
         Task::Parse(file, krate) => _ = file_item_tree(db, file.into(), krate),
+        Task::ListImpls(krate) => _ = TraitImpls::for_crate(db, krate),
     });
 }
 

@@ -1,6 +1,7 @@
 //! Loading a workspace, phase by phase.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -20,7 +21,7 @@ use crate::stdlib::Library;
 use crate::toolchain::Toolchain;
 use crate::{Error, Project, Selection, build, probe, stdlib, threads};
 
-/// A workspace whose names are resolved and whose bodies are typed.
+/// A workspace whose names are resolved.
 pub struct Workspace {
     /// Locked only to be cloned, since each thread needs a clone of its own.
     db: Mutex<Database>,
@@ -80,10 +81,6 @@ impl Workspace {
         let build = Build { project, units: &units, sample, toolchain: &toolchain, proc_macros: &proc_macros };
         let (db, loaded) = resolve_names(&built_in, &build, jobs)?;
         clock.lap("names");
-
-        progress("Inferring types");
-        loaded.inventory.infer_types(&db, &loaded.graph, jobs);
-        clock.lap("types");
         let setup = Setup { description: project.description, selection: selection.clone(), units, toolchain, inputs };
         Ok(Workspace { db: Mutex::new(db), loaded, setup, timings: clock.timings })
     }
@@ -98,11 +95,19 @@ impl Workspace {
         Ok(())
     }
 
-    /// Runs `analyze` on a thread with a large stack. The handles belong to this one call, except
-    /// each `FileId`, which stays valid for [`file`](Workspace::file).
+    /// Runs `analyze` on a thread with a large stack, while the other threads type the bodies that it
+    /// will ask for. The handles belong to this one call, except each `FileId`, which stays valid for
+    /// [`file`](Workspace::file).
     pub fn with_program<R: Send>(&self, analyze: impl FnOnce(&dyn Program) -> R + Send) -> R {
         let (db, loaded) = (self.db().clone(), &self.loaded);
-        threads::with_large_stack(move || ra_ap_hir_ty::attach_db(&db, || analyze(&Analysis::new(&db, loaded))))
+        let (helpers, ahead, is_done) = (self.setup.selection.threads() - 1, db.clone(), &AtomicBool::new(false));
+        std::thread::scope(|scope| {
+            scope.spawn(move || loaded.inventory.infer_types(&ahead, helpers, is_done));
+            let run = move || ra_ap_hir_ty::attach_db(&db, || analyze(&Analysis::new(&db, loaded)));
+            let result = threads::with_large_stack(run);
+            is_done.store(true, Ordering::Relaxed);
+            result
+        })
     }
 
     /// The source files of the workspace's crates, sorted by path.
@@ -167,8 +172,6 @@ impl Workspace {
         }
         (self.loaded.inventory, self.loaded.sources) = surveyed?;
         clock.lap("names");
-        self.loaded.inventory.infer_types(db, &self.loaded.graph, jobs);
-        clock.lap("types");
         self.timings = clock.timings;
         Ok(true)
     }
