@@ -1,10 +1,13 @@
 //! Reading and writing places, and the life of cells and statics.
 
 use det_check_ir::{Instance, StaticId, Ty};
+use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 
 use super::{Frame, Output};
-use crate::domain::{Handle, Keys, Label, Location, Place, Projection, Retarget, Rewrite, Slot, Store, Taint, Value};
+use crate::domain::{
+    Handle, Keys, Label, Location, Place, Projection, Retarget, Rewrite, Slot, Store, Taint, Value, effort,
+};
 use crate::record::Destination;
 
 /// The places that a pointer or a place expression may stand for.
@@ -137,29 +140,27 @@ impl Frame<'_> {
 
     /// Lets the threads that read a cell see what it holds now.
     pub(crate) fn publish(&mut self, slot: &Slot) {
-        for &(_, latent) in slot.sharing.iter().flat_map(|sharing| &sharing.readers) {
+        let Some(sharing) = slot.sharing.as_ref().filter(|it| !it.readers.is_empty()) else { return };
+        let value = self.taint_of(&slot.value).union(&self.flow.control.from(0));
+        for &(_, latent) in &sharing.readers {
             self.engine.record.borrow_mut().race(latent);
-            let value = self.taint_of(&slot.value).union(&self.flow.control.from(0));
-            self.deliver(Destination::Thread(latent), Output { value, ..Output::default() });
+            self.deliver(Destination::Thread(latent), Output { value: value.clone(), ..Output::default() });
         }
     }
 
     /// Everything that a value depends on, through its pointers and cells too.
     pub(crate) fn taint_of(&mut self, value: &Value) -> Taint {
         let mut taint = value.taint();
-        let mut pending = if value.measure().locations { memory_of(value) } else { return taint };
-        let mut seen = Vec::new();
-        while let Some(place) = pending.pop() {
-            if !seen.contains(&place) {
-                let slot = self.slot(place.location);
-                let inner = slot.value.project(&place.path);
-                taint.add(&inner.taint());
-                if place.path.is_empty() {
-                    taint.add(&races(&slot));
-                }
-                pending.extend(memory_of(&inner));
-                seen.push(place);
+        let mut found = Places::default();
+        found.add_from(value);
+        while let Some(place) = found.pending.pop() {
+            let slot = self.slot(place.location);
+            let inner = slot.value.project(&place.path);
+            taint.add(&inner.taint());
+            if place.path.is_empty() {
+                taint.add(&races(&slot));
             }
+            found.add_from(&inner);
         }
         taint
     }
@@ -301,17 +302,33 @@ impl Frame<'_> {
     }
 }
 
-fn memory_of(value: &Value) -> Vec<Place> {
-    let mut places = Vec::new();
-    for handle in if value.measure().locations { value.all_handles() } else { Vec::new() } {
-        match handle {
-            Handle::Pointer(place) => places.push(place),
-            Handle::Cell(location) => places.push(Place::at(location)),
-            Handle::Code(_, captures) => places.extend(memory_of(&captures)),
-            _ => {}
+/// The places that some values lead to, each taken once.
+#[derive(Default)]
+struct Places {
+    seen: FxHashSet<Place>,
+    pending: Vec<Place>,
+}
+
+impl Places {
+    fn add_from(&mut self, value: &Value) {
+        let Some(node) = value.node().filter(|_| value.measure().locations) else { return };
+        effort::spend(value.handles().len());
+        for handle in value.handles() {
+            match handle {
+                Handle::Pointer(place) => self.add(place),
+                Handle::Cell(location) => self.add(&Place::at(*location)),
+                _ => {}
+            }
+        }
+        node.shape.for_each_child(&mut |child| self.add_from(child));
+    }
+
+    fn add(&mut self, place: &Place) {
+        if !self.seen.contains(place) {
+            self.seen.insert(place.clone());
+            self.pending.push(place.clone());
         }
     }
-    places
 }
 
 /// The other threads that may be writing a cell.
