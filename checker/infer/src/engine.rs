@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use crate::Settings;
 use crate::contract::Contracts;
-use crate::domain::{Fact, Slot};
+use crate::domain::{Fact, Slot, effort};
 use crate::entry::Stored;
 use crate::interpret::Memo;
 use crate::library::Library;
@@ -65,6 +65,7 @@ pub(crate) struct Global {
 
 impl<'a> Engine<'a> {
     pub(crate) fn new(program: &'a dyn Program, specs: &'a Specs, settings: &'a Settings) -> Engine<'a> {
+        effort::begin_run();
         Engine {
             program,
             specs,

@@ -130,7 +130,7 @@ impl Engine<'_> {
         let function = self.program.function(id);
         let instance =
             Instance { function: id, args: (0..function.type_params).map(|_| self.program.caller_type()).collect() };
-        crate::domain::effort::reset();
+        crate::domain::effort::begin_entry();
         let mut frame = Frame::new(self, instance, function.span?);
         frame.site.salt = u64::from(id.0);
         frame.obligations.is_host = true;

@@ -3,9 +3,10 @@
 
 use std::collections::BTreeSet;
 
+use det_check_ir::Ty;
 use det_check_ir::spec::Class;
-use det_check_ir::{Instance, Ty};
 
+use super::memo::Variant;
 use super::{Frame, Target};
 use crate::contract::Checking;
 use crate::domain::{
@@ -17,7 +18,7 @@ use crate::engine::Engine;
 /// All that the analysis of a call depends on.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Context {
-    pub(crate) instance: Instance,
+    pub(crate) callee: Variant,
     pub(crate) args: Vec<Value>,
     pub(crate) memory: Vec<(Location, Slot)>,
     pub(crate) symbols: u32,
@@ -79,12 +80,12 @@ const ANY_ROLE: Role<'static> = Role { ty: None, used: &Footprint::Whole };
 impl Frame<'_> {
     pub(super) fn abstract_call(
         &mut self,
-        callee: &Instance,
+        callee: &Variant,
         args: &[(Value, Ty)],
         globals: &[u32],
         coarseness: Coarseness,
     ) -> (Context, Bindings) {
-        let footprints = self.engine.footprints(callee);
+        let footprints = self.engine.footprints(&callee.instance);
         self.abstract_within(&footprints, callee, args, globals, coarseness).unwrap_or_else(|| {
             let whole = vec![Footprint::Whole; args.len()];
             self.abstract_within(&whole, callee, args, globals, coarseness).expect("nothing was left out")
@@ -94,13 +95,13 @@ impl Frame<'_> {
     fn abstract_within(
         &mut self,
         footprints: &[Footprint],
-        callee: &Instance,
+        callee: &Variant,
         args: &[(Value, Ty)],
         globals: &[u32],
         coarseness: Coarseness,
     ) -> Option<(Context, Bindings)> {
         let checking = self.obligations.next_call;
-        let sorts_maps = self.sorts_maps && self.engine.program.function(callee.function).derived;
+        let sorts_maps = self.sorts_maps && self.engine.program.function(callee.instance.function).derived;
         let mut abstraction = Abstraction {
             frame: self,
             coarseness,
@@ -123,7 +124,7 @@ impl Frame<'_> {
         memory.sort_by_key(|(location, _)| *location);
         let symbols = bindings.tracks.len() as u32;
         (!is_aliased)
-            .then(|| (Context { instance: callee.clone(), args, memory, symbols, checking, sorts_maps }, bindings))
+            .then(|| (Context { callee: callee.clone(), args, memory, symbols, checking, sorts_maps }, bindings))
     }
 }
 

@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Frame;
 use super::abstraction::{Bindings, Coarseness, Context};
 use super::summary::Summary;
-use crate::domain::{Location, Value, effort};
+use crate::domain::{Code, Handle, Location, Value, effort};
 use crate::engine::Engine;
 
 #[derive(Default)]
@@ -21,8 +21,8 @@ pub(crate) struct Memo(RefCell<Table>);
 struct Table {
     index: FxHashMap<Rc<Context>, usize>,
     entries: Vec<Entry>,
-    instances: FxHashMap<Instance, InstanceUse>,
-    instance_counts: FxHashMap<FnId, u32>,
+    variants: FxHashMap<Variant, VariantUse>,
+    variant_counts: FxHashMap<FnId, u32>,
     /// The entries whose summaries rest on that of a call that is still under way.
     provisional: Vec<usize>,
     depth: usize,
@@ -34,6 +34,15 @@ struct Table {
     used: Vec<Use>,
     /// The effort that the call under way has spent in other calls.
     delegated: u64,
+}
+
+/// The calls that share one allowance of contexts. Were calls with different closures merged, each
+/// caller of a helper would seem to call the closures of all the others.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Variant {
+    pub(crate) instance: Instance,
+    /// The closures and functions that are passed as arguments.
+    callbacks: Vec<Code>,
 }
 
 /// An entry, and its version at the time.
@@ -59,7 +68,7 @@ enum State {
 }
 
 #[derive(Default)]
-struct InstanceUse {
+struct VariantUse {
     /// Its contexts so far, of which a large or costly one counts as several.
     contexts: u32,
     /// Some context was large, so trying each coarseness in turn would be costly.
@@ -78,15 +87,15 @@ const MOST_NAMES: usize = 16;
 const SIZE_OF_A_CONTEXT: u32 = 16;
 const EFFORT_OF_A_CONTEXT: u64 = 1000;
 const RECURSION_WEIGHT: u32 = 3;
-/// Past this, as in polymorphic recursion, a function's type arguments are taken to be unknown.
-const MOST_INSTANCES: u32 = 400;
+/// Past this, as in polymorphic recursion, a function's type arguments and callbacks are not told apart.
+const MOST_VARIANTS: u32 = 400;
 const TOO_COSTLY: &str = "the entry point that leads here is too costly to analyse in full";
 const DEEPEST_CALL: usize = 20_000;
 const MOST_ROUNDS: u32 = 60;
 
 impl Memo {
     pub(crate) fn was_analysed(&self, function: FnId) -> bool {
-        self.0.borrow().instance_counts.contains_key(&function)
+        self.0.borrow().variant_counts.contains_key(&function)
     }
 
     pub(crate) fn clear(&self) {
@@ -97,14 +106,15 @@ impl Memo {
 impl Frame<'_> {
     pub(super) fn summarize(&mut self, callee: &Instance, args: &[Value]) -> (Rc<Summary>, Rc<Context>, Bindings) {
         let engine = self.engine;
-        let callee = engine.admit(callee);
-        let body = engine.body(callee.function).expect("only functions with a body are called");
-        let types = body.locals[..body.params as usize].iter().map(|it| engine.substitute(it.ty, &callee.args));
+        let callee = engine.admit(Variant { instance: callee.clone(), callbacks: self.callbacks(args) });
+        let Instance { function, args: type_args } = &callee.instance;
+        let body = engine.body(*function).expect("only functions with a body are called");
+        let types = body.locals[..body.params as usize].iter().map(|it| engine.substitute(it.ty, type_args));
         let args = args.iter().cloned().chain(std::iter::repeat(Value::Det));
         let args = &args.zip(types).collect::<Vec<_>>();
         loop {
             let (globals, contexts, is_heavy): (Vec<_>, _, _) = {
-                let usage = &engine.memo.0.borrow().instances[&callee];
+                let usage = &engine.memo.0.borrow().variants[&callee];
                 let is_set = |id: &u32| self.store.get(Location::Global(*id)).is_some();
                 // Each context of a recursive function is analysed again in every round of its cycle.
                 let contexts = if usage.active > 0 { usage.contexts * RECURSION_WEIGHT } else { usage.contexts };
@@ -133,31 +143,41 @@ impl Frame<'_> {
                 return (summary, context, bindings);
             }
             let mut table = engine.memo.0.borrow_mut();
-            table.instances.entry(callee.clone()).or_default().globals.extend(&summary.effects.globals);
+            table.usage(&callee).globals.extend(&summary.effects.globals);
         }
+    }
+
+    fn callbacks(&self, args: &[Value]) -> Vec<Code> {
+        let handles = args.iter().flat_map(Value::handles).flat_map(|handle| match handle {
+            Handle::Pointer(place) if place.path.is_empty() => {
+                self.store.get(place.location).map_or(&[][..], |slot| slot.value.handles())
+            }
+            _ => std::slice::from_ref(handle),
+        });
+        handles.filter_map(|it| if let Handle::Code(code, _) = it { Some(code.clone()) } else { None }).collect()
     }
 }
 
 impl Engine<'_> {
-    fn admit(&self, callee: &Instance) -> Instance {
+    fn admit(&self, mut callee: Variant) -> Variant {
         let mut table = self.memo.0.borrow_mut();
-        if table.instances.contains_key(callee) {
-            return callee.clone();
+        if table.variants.contains_key(&callee) {
+            return callee;
         }
-        let count = table.instance_counts.entry(callee.function).or_default();
+        let count = table.variant_counts.entry(callee.instance.function).or_default();
         *count += 1;
-        let mut callee = callee.clone();
-        if *count > MOST_INSTANCES {
-            callee.args = callee.args.iter().map(|_| self.unknown).collect();
+        if *count > MOST_VARIANTS {
+            callee.instance.args = callee.instance.args.iter().map(|_| self.unknown).collect();
+            callee.callbacks.clear();
         }
-        table.instances.entry(callee.clone()).or_default();
+        table.variants.entry(callee.clone()).or_default();
         callee
     }
 
     /// Joins a context into the one that stands for all the calls past a function's last cap.
     fn widest(&self, context: Context) -> Context {
         let mut table = self.memo.0.borrow_mut();
-        let joined = &mut table.instances.entry(context.instance.clone()).or_default().joined;
+        let joined = &mut table.usage(&context.callee).joined;
         let is_alike = |it: &Context| (it.checking, it.sorts_maps) == (context.checking, context.sorts_maps);
         let known = joined.iter().position(is_alike).map(|at| joined.swap_remove(at));
         let context = known.map_or_else(|| context.clone(), |known| known.join(&context, self));
@@ -186,7 +206,7 @@ impl Engine<'_> {
         let (depth, first) = (table.depth, table.provisional.len());
         let outer = (table.rests_on.take(), std::mem::take(&mut table.grew));
         table.depth += 1;
-        table.instances.entry(context.instance.clone()).or_default().active += 1;
+        table.usage(&context.callee).active += 1;
         table.entries[at].state = State::Open(depth);
         for round in 1.. {
             drop(table);
@@ -199,14 +219,14 @@ impl Engine<'_> {
                 break;
             }
             if round == MOST_ROUNDS {
-                self.give_up(context.instance.function, None, "what this recursion computes does not settle");
+                self.give_up(context.callee.instance.function, None, "what this recursion computes does not settle");
                 break;
             }
             table.settle(first, State::Stale);
             (table.rests_on, table.grew) = (None, false);
         }
         table.depth -= 1;
-        table.instances.entry(context.instance.clone()).or_default().active -= 1;
+        table.usage(&context.callee).active -= 1;
         table.provisional.push(at);
         table.rests_on.take_if(|head| *head == depth);
         match table.rests_on {
@@ -245,14 +265,14 @@ impl Engine<'_> {
         let mut seen = FxHashSet::default();
         used.retain(|it| seen.insert(*it));
         table.entries[at].used = used;
-        let usage = table.instances.entry(context.instance.clone()).or_default();
+        let usage = table.usage(&context.callee);
         usage.globals.extend(&computed.effects.globals);
         usage.contexts += (own / EFFORT_OF_A_CONTEXT) as u32;
         table.update(self, at, computed);
     }
 
     fn compute(&self, context: &Context, depth: usize) -> Summary {
-        let function = context.instance.function;
+        let function = context.callee.instance.function;
         let reason = if depth > DEEPEST_CALL {
             "its calls nest too deeply to follow".to_owned()
         } else if effort::is_exhausted() {
@@ -274,10 +294,14 @@ impl Engine<'_> {
 }
 
 impl Table {
+    fn usage(&mut self, callee: &Variant) -> &mut VariantUse {
+        self.variants.get_mut(callee).expect("each callee is admitted first")
+    }
+
     fn entry(&mut self, context: &Rc<Context>) -> usize {
         *self.index.entry(context.clone()).or_insert_with(|| {
             let weight = context.size() / SIZE_OF_A_CONTEXT;
-            let usage = self.instances.entry(context.instance.clone()).or_default();
+            let usage = self.variants.entry(context.callee.clone()).or_default();
             usage.contexts += 1 + weight;
             usage.is_heavy |= weight > 1;
             self.entries.push(Entry {

@@ -26,8 +26,8 @@ const MOST_CELLS: usize = 8;
 
 impl Summary {
     pub(super) fn of(engine: &Engine<'_>, context: &Context) -> Summary {
-        let body = engine.body(context.instance.function).expect("only functions with a body are called");
-        let mut frame = Frame::new(engine, context.instance.clone(), body.value.span);
+        let body = engine.body(context.callee.instance.function).expect("only functions with a body are called");
+        let mut frame = Frame::new(engine, context.callee.instance.clone(), body.value.span);
         frame.next_symbol = context.symbols;
         frame.sorts_maps = context.sorts_maps;
         context.memory.iter().for_each(|(location, slot)| frame.store.set(*location, slot.clone()));
@@ -89,7 +89,7 @@ fn merge_cells(store: &mut Store, result: Value, context: &Context) -> Value {
     if deep.len() <= MOST_CELLS {
         return result;
     }
-    let merged = Location::Heap { site: hash_of(context.instance.function), calls: CALLS_IN_A_NAME };
+    let merged = Location::Heap { site: hash_of(context.callee.instance.function), calls: CALLS_IN_A_NAME };
     let slot = deep
         .iter()
         .filter_map(|it| store.remove(*it))
