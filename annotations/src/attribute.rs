@@ -85,7 +85,7 @@ impl Attribute {
 
 /// Moves our attributes out of what is between `#[` and `]`, and returns the rest if there is any.
 fn without_ours(meta: TokenStream, conditional: bool, ours: &mut Vec<Attribute>) -> Option<TokenStream> {
-    let tokens: Vec<TokenTree> = flattened(meta.clone()).collect();
+    let tokens = flattened(meta.clone());
     let in_path = |token: &&TokenTree| matches!(token, TokenTree::Ident(_)) || is_punct(Some(token), ':');
     let (path, input) = tokens.split_at(tokens.iter().take_while(in_path).count());
     let last = word(path.last()).unwrap_or_default();

@@ -38,7 +38,7 @@ fn is_operand(before: &[TokenTree], after: &[TokenTree]) -> bool {
 
 /// Parentheses are harmless around an expression, a type or a pattern, but not around a path or a statement.
 fn has_operator(fragment: &Group) -> bool {
-    let tokens: Vec<TokenTree> = flattened(fragment.stream()).collect();
+    let tokens = flattened(fragment.stream());
     if Target::of(&tokens) != Target::Other || is_punct(tokens.last(), ';') {
         return false;
     }

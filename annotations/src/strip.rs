@@ -156,7 +156,7 @@ impl Header {
 
 /// A `$body:block` is braces inside an invisible group.
 fn visible_delimiter(group: &Group) -> Delimiter {
-    match flattened([group.clone().into()]).collect::<Vec<_>>().as_slice() {
+    match flattened([group.clone().into()]).as_slice() {
         [TokenTree::Group(only)] => only.delimiter(),
         _ => Delimiter::None,
     }

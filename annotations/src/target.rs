@@ -22,7 +22,7 @@ pub(crate) enum Target {
 impl Target {
     /// `tokens` may start with attributes, and may go on past the target's end.
     pub(crate) fn of(tokens: &[TokenTree]) -> Target {
-        let mut tokens = flattened(tokens.iter().cloned()).peekable();
+        let mut tokens = flattened(tokens.iter().cloned()).into_iter().peekable();
         while tokens.next_if(|token| is_punct(Some(token), '#')).is_some() {
             tokens.next();
         }

@@ -23,11 +23,12 @@ pub(crate) fn group(token: Option<&TokenTree>, delimiter: Delimiter) -> Option<&
 }
 
 /// The tokens without the invisible groups that `macro_rules!` puts around its fragments.
-pub(crate) fn flattened(tokens: impl IntoIterator<Item = TokenTree>) -> impl Iterator<Item = TokenTree> {
-    tokens.into_iter().flat_map(|token| match group(Some(&token), Delimiter::None) {
-        Some(fragment) => flattened(fragment.stream()).collect(),
+pub(crate) fn flattened(tokens: impl IntoIterator<Item = TokenTree>) -> Vec<TokenTree> {
+    let flatten = |token: TokenTree| match group(Some(&token), Delimiter::None) {
+        Some(fragment) => flattened(fragment.stream()),
         None => vec![token],
-    })
+    };
+    tokens.into_iter().flat_map(flatten).collect()
 }
 
 /// The same delimiters in the same place, around other tokens.

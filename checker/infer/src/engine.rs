@@ -102,6 +102,7 @@ impl<'a> Engine<'a> {
     pub(crate) fn site_number(&self, site: Site) -> u64 {
         let mut sites = self.sites.borrow_mut();
         let next = sites.len() as u64;
+        // det-check: allow(address) the table is never walked, and the numbers follow the order of the calls
         *sites.entry(site).or_insert(next)
     }
 

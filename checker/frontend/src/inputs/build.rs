@@ -227,6 +227,7 @@ impl<'a> Listing<'a> {
                 stamp::is_editors_scratch(entry.file_name()) || entry.file_type().is_dir() && is_tool_folder();
             entry.depth() == 0 || !is_skipped
         };
+        // det-check: allow(fs-order) the paths form a set, and no result is reused if the listing is cut short
         let mut entries =
             WalkDir::new(root).follow_links(true).into_iter().filter_entry(is_wanted).filter_map(|entry| {
                 // A broken link may come to lead somewhere.
