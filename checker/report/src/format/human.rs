@@ -19,6 +19,8 @@ use crate::text::{counted, is_active, listed};
 const LONGEST_SHOWN_LINE: usize = 500;
 /// Without `-v`, a path with more labels loses those that only pass the value on.
 const MOST_LABELS: usize = 6;
+/// With `-v`, this many further sinks get a path each.
+const MOST_PATHS: usize = 20;
 
 pub(super) fn render(report: &Report, style: Style, short: bool) -> String {
     let mut text = String::new();
@@ -57,14 +59,15 @@ pub(super) fn excerpt(diagnostic: &Diagnostic, sources: &Sources, style: Style) 
     }
     main.notes.extend(diagnostic.traces.first().and_then(|trace| trace.entry.clone()));
     let others = diagnostic.traces.get(1..).unwrap_or_default();
-    if !style.verbose && !others.is_empty() {
-        main.notes.push(other_sinks(others, sources));
+    let (shown, listed) = others.split_at(if style.verbose { others.len().min(MOST_PATHS) } else { 0 });
+    if !listed.is_empty() {
+        main.notes.push(other_sinks(listed, sources, style));
     }
     main.notes.extend(diagnostic.notes.iter().cloned());
     main.notes.push(format!("help: {}", diagnostic.help));
 
     let mut text = emit(&main, sources, style);
-    for trace in others.iter().filter(|_| style.verbose) {
+    for trace in shown {
         let mut note = codespan::Diagnostic::note();
         note.message = format!("it also reaches {}", trace.sink.unwrap_or("this"));
         add_label(&mut note, codespan::LabelStyle::Primary, trace.end(), sources);
@@ -116,11 +119,16 @@ fn line(diagnostic: &Diagnostic, sources: &Sources, style: Style) -> String {
     format!("{}: {heading}: {}\n", sources.place(diagnostic.primary.span), headline(diagnostic, sources))
 }
 
-fn other_sinks(traces: &[Trace], sources: &Sources) -> String {
+fn other_sinks(traces: &[Trace], sources: &Sources, style: Style) -> String {
     let named = |trace: &Trace| format!("{} at {}", trace.sink.unwrap_or("a sink"), sources.place(trace.end().span));
     let mut sinks: Vec<String> = traces.iter().take(2).map(named).collect();
     if traces.len() > sinks.len() {
-        sinks.push(format!("{} more, which `-v` shows", traces.len() - sinks.len()));
+        let hint = match traces.len() {
+            _ if style.verbose => "",
+            ..=MOST_PATHS => ", which `-v` shows",
+            _ => ", of which `-v` shows some",
+        };
+        sinks.push(format!("{} more{hint}", traces.len() - sinks.len()));
     }
     format!("it also reaches {}", listed(&sinks))
 }

@@ -347,3 +347,14 @@ fn signatures_are_attributes_in_source_order() {
     "#]]
     .assert_eq(&render_signatures(&signatures, &scene.sources()));
 }
+
+#[test]
+fn verbose_output_has_a_path_for_only_so_many_sinks() {
+    let prints: Vec<_> = (0..30).map(|number| format!("show({number})")).collect();
+    let mut scene = Scene::new(&format!("process::id();\n{}", prints.join(";\n")));
+    scene.printed(Rule::ProcessId, "process::id()", &prints.iter().map(String::as_str).collect::<Vec<_>>());
+    let verbose = scene.verbose();
+    assert_eq!(verbose.matches("note: it also reaches").count(), 20);
+    assert!(verbose.contains("stdout at src/main.rs:24:1 and 7 more\n"), "{verbose}");
+    assert!(scene.render(Format::Human).contains("27 more, of which `-v` shows some"));
+}
