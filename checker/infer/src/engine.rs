@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use crate::Settings;
 use crate::contract::Contracts;
-use crate::domain::{Fact, Slot, effort};
+use crate::domain::{Slot, effort};
 use crate::entry::Stored;
 use crate::interpret::Memo;
 use crate::library::Library;
@@ -116,36 +116,7 @@ impl<'a> Engine<'a> {
         all.len() as u32 - 1
     }
 
-    /// Whether the text names an environment variable that is an input. In a format template, a
-    /// placeholder is matched by `*` alone.
-    pub(crate) fn input_name(&self, text: &str) -> Option<Fact> {
-        let lists = |patterns: &[String]| text.len() < 80 && patterns.iter().any(|it| glob_matches(it, text));
-        let is_input = lists(&self.specs.input_env) || lists(&self.settings.input_env);
-        (is_input || lists(&self.specs.build_env)).then_some(Fact::InputName { for_builds: !is_input })
-    }
-
     pub(crate) fn is_input_code(&self, span: Span) -> bool {
         self.settings.input_spans.iter().any(|input| input.contains(span))
-    }
-}
-
-fn glob_matches(pattern: &str, text: &str) -> bool {
-    let Some((prefix, rest)) = pattern.split_once('*') else { return pattern == text };
-    text.strip_prefix(prefix).is_some_and(|text| {
-        (0..=text.len()).any(|skipped| text.get(skipped..).is_some_and(|tail| glob_matches(rest, tail)))
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::glob_matches;
-
-    #[test]
-    fn a_star_matches_any_run_of_characters() {
-        assert!(glob_matches("CARGO*", "CARGO"));
-        assert!(glob_matches("CARGO*", "CARGO_FEATURE_{}"));
-        assert!(glob_matches("APP_*_DIR", "APP_É_DIR"));
-        assert!(!glob_matches("APP_*_DIR", "APP_DIR"));
-        assert!(!glob_matches("TERM", "TERMINFO"));
     }
 }

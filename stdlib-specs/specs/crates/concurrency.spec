@@ -44,7 +44,8 @@ impl rayon::iter::{ParallelIterator, IndexedParallelIterator} for _ {
     #[does(zip(self, other))] fn zip(self, other);
     #[does(counted(positional(self), count))] fn take, skip(self, count);
     #[does(length(items(self)))] fn count(self);
-    #[does(search(shuffle(concurrency, self), test))] fn any, all(self, test);
+    #[does(search(shuffle(concurrency, self), test))] fn any(self, test);
+    #[does(search_for_failure(shuffle(concurrency, self), test))] fn all(self, test);
     #[does(find(self, test))] fn find_first, find_last(self, test);
     #[does(find(shuffle(concurrency, self), test))] fn find_any(self, test);
     #[does(least(sorted(self)))] fn min, max(self);

@@ -23,7 +23,7 @@ impl itertools::Itertools for _ {
     #[does(let all = sorted(self); mix(length(all), pick(all)))] fn minmax(self);
     #[does(let all = items(self); counted(all, length(filter(all, |element| mix(element)))))]
     fn unique, duplicates, min_set, max_set(self);
-    #[does(filter(self, |element| key(element)))] fn min_set_by_key, max_set_by_key(self, key);
+    #[does(filter(self, |element| mix(key(element))))] fn min_set_by_key, max_set_by_key(self, key);
     #[does(let all = positional(self); counted(all, map(all, |element| key(element))))] fn unique_by, duplicates_by(self, key);
     #[does(length(filter(self, |element| mix(element))))] fn all_equal, all_unique(&mut self);
     #[does(search_for(self, wanted))] fn contains(&mut self, wanted);

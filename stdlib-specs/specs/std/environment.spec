@@ -13,7 +13,8 @@ impl std::time::{Instant, SystemTime} {
 
 mod std::env {
     #[does(variable(name))] fn var, var_os(name);
-    #[source(env)] fn vars, vars_os, home_dir();
+    #[does(variables())] fn vars, vars_os();
+    #[source(env)] fn home_dir();
     #[does(io(source(env)))] fn current_dir();
     #[does(io(own_program(source(env))))] fn current_exe();
     #[does(temporary(source(env)))] fn temp_dir();

@@ -9,6 +9,10 @@ let search = |source, test| {
     for element in source { if test(element) { return variant(1) } };
     variant(0)
 };
+let search_for_failure = |source, test| {
+    for element in source { if not(test(element)) { return variant(0) } };
+    variant(1)
+};
 let least = |source| pick_if_any(source);
 
 impl core::iter::IntoIterator for _ {
@@ -33,7 +37,7 @@ impl core::iter::{Iterator, DoubleEndedIterator, ExactSizeIterator} for _ {
     #[does(map(self, |element| change(element)))] fn map(self, change);
     #[does(filter(self, |element| test(element)))] fn filter(self, test);
     #[does(filter(self, |element| { look(element); det() }))] fn inspect(self, look);
-    #[does(flatten(map(self, |element| change(element))))] fn filter_map, flat_map(self, change);
+    #[does(flat_map(self, |element| change(element)))] fn filter_map, flat_map(self, change);
     #[does(flatten(self))] fn flatten(self);
     #[does(chain(self, other))] fn chain(self, other);
     #[does(counted(positional(self), count))] fn take, skip, step_by(self, count);
@@ -50,7 +54,7 @@ impl core::iter::{Iterator, DoubleEndedIterator, ExactSizeIterator} for _ {
     #[does(collect(self, result_type()))] fn collect, unzip(self);
     #[does(
         let all = items(self);
-        let half = filter(all, |element| test(element));
+        let half = filter(all, |element| mix(test(element)));
         (collect(half, type_arg(0, result_type())), collect(half, type_arg(1, result_type())))
     )]
     fn partition(self, test);
@@ -67,7 +71,8 @@ impl core::iter::{Iterator, DoubleEndedIterator, ExactSizeIterator} for _ {
     #[does(dispatch(core::iter::Sum::sum, result_type(), items(self)))] fn sum(self);
     #[does(dispatch(core::iter::Product::product, result_type(), items(self)))] fn product(self);
 
-    #[does(search(self, test))] fn any, all(&mut self, test);
+    #[does(search(self, test))] fn any(&mut self, test);
+    #[does(search_for_failure(self, test))] fn all(&mut self, test);
     #[does(find(self, test))] fn find, rfind(&mut self, test);
     #[does(for element in self { case(change(element), || (), |found| return some(found)) }; none())]
     fn find_map(&mut self, change);

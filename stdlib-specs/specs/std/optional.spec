@@ -1,7 +1,8 @@
 // `Option`, `Result` and `bool`. That `unwrap` panics is neither a branch nor a sink.
 
 impl core::option::Option, core::result::Result {
-    #[does(outline(self))] fn is_some, is_none, is_ok, is_err(&self);
+    #[does(is_variant(0, self))] fn is_none, is_ok(&self);
+    #[does(is_variant(1, self))] fn is_some, is_err(&self);
     #[does(self)] fn as_ref, as_pin_ref, copied(self);
     #[does(items(self))] fn iter, iter_mut, as_slice(self);
 }

@@ -6,6 +6,10 @@ impl str, alloc::string::String, std::ffi::{OsString, OsStr} {
     #[does(image(self))] fn as_bytes, into_bytes, to_string_lossy(self);
     #[does(dispatch(core::str::FromStr::from_str, type_arg(0, result_type()), self))] fn parse(&self);
 }
+impl str {
+    #[does(let may = may_start_with(self, prefix); if may { assume() } else { may })] fn starts_with(&self, prefix);
+    #[does(if may_start_with(self, prefix) { assume() } else { none() })] fn strip_prefix(&self, prefix);
+}
 impl alloc::string::String, std::ffi::OsString {
     #[does(empty())] fn new, with_capacity();
     #[does(())] fn reserve, reserve_exact, shrink_to_fit(&mut self);

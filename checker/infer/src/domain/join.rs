@@ -56,7 +56,7 @@ impl Value {
         self.edit(|node| {
             node.shape = node.shape.map_children(&mut |child| child.opened(fill));
             match &mut node.shape {
-                Shape::Leaf(leaf) => leaf.fact.take_if(|fact| !matches!(fact, Fact::InputName { .. })).map_or((), drop),
+                Shape::Leaf(leaf) => leaf.fact.take_if(|fact| !matches!(fact, Fact::Name(_))).map_or((), drop),
                 Shape::Data(data) if data.only || data.is_erased() => {}
                 Shape::Data(data) => data.others = data.others.clone().or_det(),
                 Shape::Sequence(sequence) => {

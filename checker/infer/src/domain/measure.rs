@@ -65,7 +65,7 @@ impl Measure {
         }
         match &node.shape {
             Shape::Leaf(leaf) => {
-                measure.handles = !leaf.handles.is_empty() || matches!(leaf.fact, Some(Fact::InputName { .. }));
+                measure.handles = !leaf.handles.is_empty() || matches!(leaf.fact, Some(Fact::Name(_)));
                 measure.symbols |= matches!(leaf.fact, Some(Fact::Ties(_) | Fact::Equality(..)));
                 measure.size += leaf.handles.len().saturating_sub(1) as u32;
                 for handle in &leaf.handles {

@@ -111,7 +111,7 @@ impl Node {
 impl Leaf {
     /// A part of a value that this leaf describes.
     pub(super) fn part(&self) -> Value {
-        let fact = self.fact.clone().filter(|fact| matches!(fact, Fact::Failure | Fact::InputName { .. }));
+        let fact = self.fact.clone().filter(|fact| matches!(fact, Fact::Failure | Fact::Name(_)));
         Shape::Leaf(Leaf { handles: self.handles.clone(), fact }).into()
     }
 }

@@ -81,7 +81,7 @@ pub(crate) trait Rewrite {
         let part = part.filter(|part| part.is_carried() || inner.is_exact() || inner.change == Change::None);
         let part = part.ok_or_else(lost)?;
         if track.base.keys.idents().is_empty() || part.change == Change::None {
-            inner.base.keys = inner.base.keys.union(&part.base.keys);
+            inner.base.keys = part.base.keys.then(&inner.base.keys);
         }
         Ok(match (part.change, inner.change) {
             (Change::None, Change::None) if part.is_carried() => {

@@ -11,7 +11,7 @@ use det_check_ir::Span;
 pub(crate) use det_check_ir::spec::Family;
 use smallvec::SmallVec;
 
-use super::{Field, Label, Taint, hash_of};
+use super::{EMPTY, Field, Label, Taint, hash_of};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Symbol {
@@ -173,8 +173,11 @@ impl Keys {
         self.idents().iter().filter(|ident| other.idents().contains(ident)).cloned().collect()
     }
 
-    pub(crate) fn union(&self, other: &Keys) -> Keys {
-        self.idents().iter().chain(other.idents()).cloned().collect()
+    /// The keys of an access that goes on into an inner collection. `grid[a][b]` and `grid[b][a]`
+    /// have none in common.
+    pub(crate) fn then(&self, inner: &Keys) -> Keys {
+        let inner = inner.idents().iter().map(|ident| ident.twisted(self.idents().len() as u64));
+        self.idents().iter().cloned().chain(inner).collect()
     }
 
     pub(crate) fn paths_in(&self, symbol: Symbol) -> Vec<Path> {
@@ -210,7 +213,7 @@ impl Track {
 
     /// What the keys of all the changes were made of.
     pub(crate) fn keys(&self) -> Keys {
-        self.base.keys.union(&self.members)
+        self.base.keys.then(&self.members)
     }
 
     /// The element's part can be recovered from the value.
@@ -226,7 +229,7 @@ impl Track {
         let divisible = self.change != Change::Image && self.base.path.parts().len() < LONGEST_PATH;
         let mut ident = if divisible { self.base.child(parts) } else { self.base.clone() };
         if let Some(keys) = keys.filter(|_| self.is_carried()) {
-            ident.keys = ident.keys.union(keys);
+            ident.keys = ident.keys.then(keys);
         }
         Taint::of(Label::Part(ident))
     }
@@ -241,6 +244,7 @@ impl Track {
         let base = self.base.child(&[part]);
         Some(match self.change {
             Change::Grow { .. } | Change::Shrink => Track::of(base),
+            Change::Fill if self.token == Token::Constant(EMPTY) => Track::of(base),
             Change::Tangled => Track {
                 base: Ident { keys: self.keys(), ..base },
                 members: Keys::default(),

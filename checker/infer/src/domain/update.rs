@@ -86,6 +86,11 @@ impl Value {
         node.into()
     }
 
+    /// The collection, now known to have only one order.
+    pub(crate) fn with_one_at_most(&self) -> Value {
+        self.with_sequence(|_, sequence| (sequence.order, sequence.single) = (Taint::NONE, true))
+    }
+
     fn reshaped(&self, fits: impl Fn(&Shape) -> bool) -> Node {
         if self.node().is_some_and(|node| fits(&node.shape)) { self.to_node() } else { self.flattened().to_node() }
     }
@@ -107,9 +112,9 @@ impl Value {
                 track.base.keys = match track.change {
                     // The place stands in for a key that tells nothing, to show that there was one.
                     Change::None if keys.idents().is_empty() => {
-                        track.base.keys.union(&[Ident::whole(track.base.symbol)].into_iter().collect())
+                        track.base.keys.then(&[Ident::whole(track.base.symbol)].into_iter().collect())
                     }
-                    Change::None => track.base.keys.union(keys),
+                    Change::None => track.base.keys.then(keys),
                     _ => track.base.keys.common(keys),
                 };
             }

@@ -70,7 +70,7 @@ pub(crate) struct Sequence {
     pub(crate) unique: Vec<Path>,
     /// These parts come in the same order on every run, as a sort key does.
     pub(crate) settled: Vec<Path>,
-    /// The elements are pointers that reach every element of their collection.
+    /// No element has been left out, so pointers among them reach all of their collection.
     pub(crate) complete: bool,
     /// There is at most one element.
     pub(crate) single: bool,
@@ -108,10 +108,7 @@ pub(crate) enum Fact {
     Int(i64),
     /// Equal hashes are equal values.
     Constant(u64),
-    /// The name of an environment variable that is an input.
-    InputName {
-        for_builds: bool,
-    },
+    Name(Name),
     /// The path of the running program, which leads to the same file wherever that is.
     OwnProgram,
     /// An I/O error, or something made from one.
@@ -122,9 +119,26 @@ pub(crate) enum Fact {
     Equality(Pairs, bool),
 }
 
+/// What is known of the name of an environment variable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Name {
+    Input {
+        for_builds: bool,
+        /// Every name that starts with it is an input too.
+        is_prefix: bool,
+    },
+    /// Each name in a listing of the whole environment.
+    Listed,
+    /// One of those that are no inputs.
+    Other,
+}
+
 /// Parts of elements that were compared. A part is paired with itself if it was compared with
 /// something that is the same in every iteration.
 pub(crate) type Pairs = Vec<(Ident, Ident)>;
+
+/// The constant that a collection without elements is.
+pub(crate) const EMPTY: u64 = 0;
 
 impl Default for Shape {
     fn default() -> Shape {
@@ -306,7 +320,7 @@ impl Value {
                 let [(variant, fields)] = &variants[..] else { return None };
                 fields.iter().try_fold(hash_of(variant), |hash, field| Some(hash_of((hash, field.constant()?))))
             }
-            Shape::Sequence(sequence) if sequence.element.is_never() && !self.measure().carried => Some(0),
+            Shape::Sequence(sequence) if sequence.element.is_never() && !self.measure().carried => Some(EMPTY),
             _ => None,
         }
     }

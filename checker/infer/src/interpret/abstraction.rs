@@ -184,7 +184,7 @@ impl Abstraction<'_, '_> {
         });
         match &mut shape {
             Shape::Leaf(Leaf { handles, fact }) => {
-                fact.take_if(|fact| !matches!(fact, Fact::InputName { .. } | Fact::OwnProgram | Fact::Failure));
+                fact.take_if(|fact| !matches!(fact, Fact::Name(_) | Fact::OwnProgram | Fact::Failure));
                 let is_own_cell =
                     |handle: &mut Handle| matches!(handle, Handle::Cell(it) if !matches!(it, Location::Global(_)));
                 let cells = handles

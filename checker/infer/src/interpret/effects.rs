@@ -42,6 +42,11 @@ impl Effects {
         known.keys = known.keys.common(&output.keys);
     }
 
+    /// Nothing happens but writes to memory.
+    pub(crate) fn is_silent(&self) -> bool {
+        self.outputs.is_empty() && self.last_words.is_none() && self.spawned.is_empty() && self.joined.is_empty()
+    }
+
     pub(crate) fn note_death(&mut self, said: Token) {
         self.last_words = Some(self.last_words.map_or(said, |known| known.either(said)));
     }

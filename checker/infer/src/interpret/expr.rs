@@ -1,14 +1,11 @@
 //! Evaluating expressions.
 
 use det_check_ir::spec::Family;
-use det_check_ir::{
-    BinaryOp, BindMode, Block, Cast, Expr, ExprKind, Instance, Literal, Local, Pattern, Rule, Statement, Ty, TyKind,
-    UnaryOp,
-};
+use det_check_ir::{BinaryOp, Cast, Expr, ExprKind, Instance, Literal, Local, Rule, Ty, TyKind, UnaryOp};
 
 use super::{Frame, Target, Typed, idiom};
 use crate::domain::{
-    Change, Code, Fact, Field, Handle, Keys, Location, Projection, Slot, Taint, Value, effort, hash_of,
+    Change, Code, Fact, Field, Handle, Keys, Location, Name, Projection, Slot, Taint, Value, effort, hash_of,
 };
 use crate::engine::Site;
 use crate::types::Content;
@@ -239,7 +236,7 @@ impl Frame<'_> {
         match literal {
             Literal::Bool(known) => Fact::Bool(*known).into(),
             Literal::Int(known) if let Ok(known) = i64::try_from(*known) => Fact::Int(known).into(),
-            Literal::Text(text) if let Some(name) = self.engine.input_name(text) => name.into(),
+            Literal::Text(text) if let Some(name) = self.engine.input_name(text) => Fact::Name(name).into(),
             Literal::Fixed => Value::Det,
             _ => Fact::Constant(hash_of(literal)).into(),
         }
@@ -354,55 +351,6 @@ impl Frame<'_> {
         }
     }
 
-    /// Runs a block, leaving out the statement at `skipped`.
-    pub(crate) fn block(&mut self, block: &Block, skipped: Option<usize>) -> Value {
-        self.open(block.label);
-        self.declare(&block.locals);
-        for (at, statement) in block.statements.iter().enumerate().filter(|(at, _)| Some(*at) != skipped) {
-            let next = match block.statements.get(at + 1) {
-                Some(Statement::Expr(next)) => Some(next),
-                Some(Statement::Let { .. }) => None,
-                None => block.tail.as_deref(),
-            };
-            if next.and_then(|next| self.start_extremum(statement, next)).is_some() {
-                continue;
-            }
-            match statement {
-                Statement::Expr(expr) => {
-                    let value = self.eval(expr);
-                    if self.engine.has_destructors {
-                        self.at(expr, |frame| frame.drop_value(&Typed::new(value, frame.ty(expr.ty))));
-                    }
-                }
-                Statement::Let { pattern, value, otherwise } => self.bind(pattern, value, otherwise.as_ref()),
-            }
-        }
-        let value = self.eval_or_unit(block.tail.as_deref().filter(|_| skipped != Some(block.statements.len())));
-        self.close(value)
-    }
-
-    /// Gives locals to the innermost scope.
-    pub(crate) fn declare(&mut self, locals: &[Local]) {
-        let depth = self.depth();
-        locals.iter().for_each(|local| self.depths[local.0 as usize] = depth as u32);
-        self.flow.scopes[depth - 1].locals.extend(locals);
-    }
-
-    fn bind(&mut self, pattern: &Pattern, value: &Expr, otherwise: Option<&Expr>) {
-        if let Pattern::Bind { local, mode: BindMode::Value, inner: None } = pattern {
-            let bound = self.eval(value);
-            let bound = self.check_let(*local, value.span, bound);
-            return self.initialize(*local, bound);
-        }
-        let subject = self.subject(value, [pattern]);
-        let outcome = self.at(value, |frame| frame.test(pattern, &subject));
-        if let Some(otherwise) = otherwise.filter(|_| outcome.can_fail) {
-            let paths = [outcome.can_match.then_some(None), Some(Some(otherwise))];
-            let condition = outcome.condition().step(value.span, det_check_ir::StepKind::Branch);
-            self.choose(&condition, paths.into_iter().flatten(), |frame, path| frame.eval_or_unit(path));
-        }
-    }
-
     /// A value that depends on all of the operands. Made of constants, it is a constant too.
     pub(crate) fn mix(&mut self, operands: &[Value], operation: u64) -> Value {
         let constant = operands.iter().try_fold(operation, |hash, operand| Some(hash_of((hash, operand.constant()?))));
@@ -422,8 +370,10 @@ impl Frame<'_> {
     pub(crate) fn image(&mut self, whole: &Value, rest: &[Value]) -> Value {
         let operands: Vec<_> = [whole].into_iter().chain(rest).cloned().collect();
         let mixed = self.mix(&operands, 0);
-        if let (Some(name @ Fact::InputName { .. }), None) = (whole.fact(), mixed.fact()) {
-            return mixed.with_fact(name.clone());
+        if let (Some(&Fact::Name(name)), None) = (whole.fact(), mixed.fact())
+            && (rest.is_empty() || matches!(name, Name::Input { .. }))
+        {
+            return mixed.with_fact(Fact::Name(name));
         }
         let varying: Vec<_> = operands.iter().filter(|it| !it.taint().across_iterations().is_empty()).collect();
         let [only] = varying[..] else { return mixed };

@@ -5,7 +5,7 @@ use det_check_ir::spec::{Class, Family, Role, Term, Word};
 use det_check_ir::{BinaryOp, Expr, ExprKind, Literal, Local, Statement};
 
 use super::Frame;
-use crate::domain::{Store, Taint, Value};
+use crate::domain::{Store, Value};
 use crate::types::Content;
 
 impl Frame<'_> {
@@ -98,9 +98,7 @@ impl Frame<'_> {
         let [place] = &target.places[..] else { return };
         let mut slot = self.slot(place.location);
         if !(place.is_summary() || slot.many || slot.value.measure().carried) {
-            slot.value = slot.value.modified(&place.path, &mut |old| {
-                old.with_sequence(|_, sequence| (sequence.order, sequence.single) = (Taint::NONE, true))
-            });
+            slot.value = slot.value.modified(&place.path, &mut Value::with_one_at_most);
             self.store.set(place.location, slot);
         }
     }

@@ -11,13 +11,12 @@ impl<'a> Frame<'a> {
         self.scoped(Some(label), |frame| {
             let first_exit = frame.flow.exits.len();
             if let Some(call) = idiom::first_call(body) {
-                let (present, absent) = frame.presence(call.ty);
-                let run = |frame: &mut Self, pulled| {
-                    frame.pulled = Some((call, pulled));
+                let run = |frame: &mut Self, element| {
+                    frame.pulled = Some((call, frame.pull_result(call, element)));
                     frame.eval(body)
                 };
-                if frame.drain(call, &mut |frame, element| run(frame, Value::data(present, false, vec![element]))) {
-                    run(frame, Value::data(absent, false, if present == 0 { vec![Value::Det] } else { Vec::new() }));
+                if frame.drain(call, &mut |frame, element| run(frame, Some(element))) {
+                    run(frame, None);
                 }
             }
             if frame.store.live {
@@ -45,7 +44,7 @@ impl<'a> Frame<'a> {
                 let iterable = self.typed(source);
                 self.at(source, |frame| {
                     let sequence = frame.items(&iterable);
-                    frame.walk(&sequence, Some(walk.label), &mut body);
+                    frame.for_each(sequence, Some(walk.label), &mut body);
                 });
             }
             WalkSource::Pull(call) => drop(self.scoped(Some(walk.label), |frame| {
@@ -56,6 +55,12 @@ impl<'a> Frame<'a> {
             })),
         }
         Value::tuple(Vec::new())
+    }
+
+    /// A walk of which only the effects count.
+    pub(crate) fn for_each(&mut self, sequence: Sequence, label: Option<Label>, body: Iteration<'_, 'a>) {
+        let sequence = self.without_idle_variables(sequence, label, body, |_| true);
+        self.walk(&sequence, label, body);
     }
 
     fn pull(&mut self, call: &Expr, label: Label, body: Iteration<'_, 'a>) {
@@ -69,6 +74,15 @@ impl<'a> Frame<'a> {
             })
         });
         self.store = Store::default();
+    }
+
+    /// What `call` returns when it finds this element, or none.
+    pub(super) fn pull_result(&self, call: &Expr, element: Option<Value>) -> Value {
+        let (present, absent) = self.presence(call.ty);
+        match element {
+            Some(element) => Value::data(present, false, vec![element]),
+            None => Value::data(absent, false, if present == 0 { vec![Value::Det] } else { Vec::new() }),
+        }
     }
 
     /// The variants of an `Option` or `Result` with and without an element.

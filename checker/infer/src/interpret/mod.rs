@@ -1,6 +1,7 @@
 //! The abstract interpreter. A [`Frame`] runs one function on one shape of input.
 
 mod abstraction;
+mod block;
 mod call;
 mod condition;
 mod control;
@@ -13,6 +14,7 @@ mod memo;
 mod memory;
 mod pattern;
 mod review;
+mod sole;
 mod summary;
 mod upsert;
 mod walk;
@@ -54,7 +56,7 @@ pub(crate) struct Frame<'a> {
     pinned: Vec<Local>,
     /// The pointer that the assignment under evaluation writes through.
     assigning: Option<Local>,
-    /// What the call at the head of a loop yields, while the loop runs as a walk.
+    /// What a call that takes an element is known to yield, as at the head of a loop that runs as a walk.
     pulled: Option<(*const det_check_ir::Expr, Value)>,
     next_symbol: u32,
     next_scratch: u32,

@@ -4,6 +4,7 @@ mod assumed;
 mod collection;
 mod comparison;
 mod construction;
+mod environment;
 mod observation;
 mod output;
 mod pointer;
@@ -128,7 +129,7 @@ impl Frame<'_> {
             Term::For(iterable, body) => {
                 let iterable = self.term(iterable, model);
                 let (sequence, ty) = (self.items(&iterable), engine.element_type(iterable.ty));
-                self.walk(&sequence, None, &mut |frame, element| {
+                self.for_each(sequence, None, &mut |frame, element| {
                     frame.with_variables(body, vec![Typed::new(element, ty)], model);
                     Value::Det
                 });

@@ -1,13 +1,15 @@
 //! What each word of the vocabulary does. The loader has checked the kinds of the operands.
 
+use std::cell::Cell;
+
 use det_check_ir::spec::{Class, Term, Word};
-use det_check_ir::{CrateKind, Rule, Source, Ty, TyKind};
+use det_check_ir::{Rule, Ty, TyKind};
 
 use super::Model;
-use crate::domain::{Code, Fact, Field, Handle, Keys, Label, Path, Projection, Sequence, Taint, Value, hash_of};
+use crate::domain::{Code, Fact, Field, Handle, Keys, Path, Projection, Sequence, Taint, Value, hash_of};
 use crate::engine::Engine;
 use crate::interpret::{Frame, Output, Target, Typed};
-use crate::record::{Destination, Standing};
+use crate::record::Destination;
 use crate::types::Content;
 
 impl Frame<'_> {
@@ -121,27 +123,21 @@ impl Frame<'_> {
                 let (sequence, order) = (self.items(source), self.source(*rule, true, model));
                 list(Sequence { order: sequence.order.union(&order), settled: Vec::new(), ..sequence }, source)
             }
-            (Word::Map, [_, function], [source]) => {
-                let (sequence, ty) = (self.items(source), engine.element_type(source.ty));
-                let mut result = engine.unknown;
-                let mapped = self.mapped(&sequence, &mut |frame, element| {
-                    let typed = frame.with_variables(function, vec![source.with(element, ty)], model);
-                    result = typed.ty;
-                    typed.value
-                });
-                source.with(mapped.into(), engine.slice(result))
+            (Word::Map, [_, function], [source]) => self.map_word(source, function, false, model),
+            (Word::FlatMap, [_, function], [source]) => {
+                let mapped = self.map_word(source, function, true, model);
+                self.flatten_word(&mapped)
             }
             (Word::Filter, [_, test], [source]) => {
                 let (sequence, ty) = (self.items(source), engine.element_type(source.ty));
                 let test = &mut |frame: &mut Self, element| {
                     frame.with_variables(test, vec![Typed::new(element, ty)], model).value
                 };
+                let is_rejected = |kept: &Value| kept.fact() == Some(&Fact::Bool(false));
+                let sequence = self.without_idle_variables(sequence, None, test, is_rejected);
                 list(self.filtered(sequence, test), source)
             }
-            (Word::Flatten, _, [source]) => {
-                let inner = engine.element_type(source.ty);
-                source.with(self.flattened(source).into(), engine.slice(engine.element_type(inner)))
-            }
+            (Word::Flatten, _, [source]) => self.flatten_word(source),
             (Word::Chain, _, [first, second]) => {
                 let (left, right) = (self.items(first), self.items(second));
                 list(left.chained(&right), first)
@@ -192,6 +188,10 @@ impl Frame<'_> {
             (Word::Image, _, [whole, rest @ ..]) => self.image(&whole.value, &plain(rest)),
             (Word::Assume, ..) => self.assume(model.callee, model.args, model.result),
             (Word::Outline, _, [subject]) => subject.value.outline(None).into(),
+            (Word::IsVariant, [Term::Number(variant), _], [subject]) => match subject.value.can_be(*variant) {
+                (true, true) => subject.value.outline(None).into(),
+                (is_it, _) => Fact::Bool(is_it).into(),
+            },
             (Word::Variant, [Term::Number(variant), ..], _) => Value::data(*variant, false, plain(values)),
             (Word::Repeat, [body], _) => {
                 self.any_times(&Taint::NONE, |frame| frame.with_variables(body, Vec::new(), model).value)
@@ -229,6 +229,10 @@ impl Frame<'_> {
                 Sequence { order, ..Sequence::default() }.into()
             }
             (Word::Variable, _, [name]) => self.taint_of(&name.value).union(&self.variable(&name.value, model)).into(),
+            (Word::Variables, ..) => self.variables(model).into(),
+            (Word::MayStartWith, _, [text, prefix]) => {
+                Fact::Bool(self.may_start_with(&text.value, &prefix.value)).into()
+            }
             (Word::Temporary, _, [path]) => Value::leaf(path.value.taint(), vec![Handle::Temporary]),
             (Word::OwnProgram, _, [path]) => Value::from(path.value.taint()).with_fact(Fact::OwnProgram),
             (Word::Opened, _, [path]) => super::output::opened(&path.value),
@@ -328,6 +332,28 @@ impl Frame<'_> {
         }
     }
 
+    fn map_word(&mut self, source: &Typed, function: &Term, is_flattened: bool, model: &mut Model<'_>) -> Typed {
+        let engine = self.engine;
+        let (mut sequence, ty) = (self.items(source), engine.element_type(source.ty));
+        let result = Cell::new(engine.unknown);
+        let mut apply = |frame: &mut Self, element| {
+            let typed = frame.with_variables(function, vec![source.with(element, ty)], model);
+            result.set(typed.ty);
+            typed.value
+        };
+        if is_flattened {
+            let is_absent = |yielded: &Value| matches!(engine.class(result.get()), Class::Optional { present } if !yielded.can_be(present).0);
+            sequence = self.without_idle_variables(sequence, None, &mut apply, is_absent);
+        }
+        let mapped = self.mapped(&sequence, &mut apply);
+        source.with(mapped.into(), engine.slice(result.get()))
+    }
+
+    fn flatten_word(&mut self, source: &Typed) -> Typed {
+        let inner = self.engine.element_type(source.ty);
+        source.with(self.flattened(source).into(), self.engine.slice(self.engine.element_type(inner)))
+    }
+
     fn case(&mut self, subject: &Typed, borrows: bool, arms: &[Term], model: &mut Model<'_>) -> Typed {
         let value = if borrows { self.dereference(&subject.value) } else { subject.value.clone() };
         let options = (0..).zip(arms).filter(|(variant, _)| value.can_be(*variant).0).collect::<Vec<_>>();
@@ -380,25 +406,12 @@ impl Frame<'_> {
         if handles.is_empty() { mixed } else { Value::leaf(mixed.taint(), handles) }
     }
 
-    fn name_of(&self, model: &Model<'_>) -> String {
+    pub(super) fn name_of(&self, model: &Model<'_>) -> String {
         self.engine.short_name(model.callee.function)
     }
 
-    fn source(&mut self, rule: Rule, order_only: bool, model: &Model<'_>) -> Taint {
+    pub(super) fn source(&mut self, rule: Rule, order_only: bool, model: &Model<'_>) -> Taint {
         self.originate(rule, &self.name_of(model), order_only, None)
-    }
-
-    /// The origin of an environment variable, unless it is an input.
-    fn variable(&mut self, name: &Value, model: &Model<'_>) -> Taint {
-        let is_binary = self.engine.program.krate(self.function.krate).kind == CrateKind::Binary;
-        match name.fact() {
-            Some(Fact::InputName { for_builds: true }) if is_binary && self.engine.contracts.in_use => {
-                let source = Source { rule: Rule::Env, order_only: false, name: self.name_of(model), subject: None };
-                Taint::of(Label::Origin(self.origin(source, Standing::Supposed)))
-            }
-            Some(Fact::InputName { .. }) => Taint::NONE,
-            _ => self.source(Rule::Env, false, model),
-        }
     }
 
     /// A second look at what already varies, as at a timer, is no new origin.

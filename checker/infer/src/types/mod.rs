@@ -264,7 +264,8 @@ impl Engine<'_> {
     pub(crate) fn type_name(&self, ty: Ty) -> String {
         match self.kind(ty) {
             TyKind::Adt(id, _) => self.program.adt(id).name.clone(),
-            _ => "a pointer".to_owned(),
+            TyKind::Callable { .. } => "fn".to_owned(),
+            _ => "*const _".to_owned(),
         }
     }
 }
