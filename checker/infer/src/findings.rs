@@ -59,6 +59,7 @@ impl Engine<'_> {
             let rank = |flow: &Flow| {
                 (
                     flow.exit.is_some(),
+                    flow.exit == Some(det_check_ir::ApiExit::Callback),
                     flow.sink == det_check_ir::Sink::Panic,
                     flow.steps.len(),
                     flow.sink,
