@@ -1,6 +1,6 @@
 //! Forgetting the detail of values, to keep them finite. No origin is ever forgotten.
 
-use super::{Change, Data, Field, Handle, Label, Leaf, Part, Path, Shape, Taint, Track, Value};
+use super::{Change, Data, Field, Handle, Leaf, Measure, Node, Part, Path, Shape, Taint, Track, Value};
 
 /// Bounds on a value that is kept across iterations or calls.
 const DEEPEST: u32 = 8;
@@ -15,15 +15,15 @@ impl Value {
             return self.clone();
         };
         let handles = self.all_handles().into_iter().map(Handle::blurred).collect();
-        let taint = self.edit(|node| node.track = None).taint().union(&node.taint);
+        let taint = self.with_track(None).taint().union(&node.taint);
         let track = match self.first_change_inside() {
             Some(inner) => {
                 let base = self.carried().map_or(inner.base, |own| own.base.clone());
                 Some(Track { change: Change::Tangled, at: inner.at, ..Track::of(base) })
             }
-            None => node.track.clone(),
+            None => self.track().cloned(),
         };
-        Value::leaf(taint, handles).edit(|flat| flat.track = track)
+        Value::leaf(taint, handles).with_track(track)
     }
 
     fn first_change(&self) -> Option<Track> {
@@ -49,7 +49,12 @@ impl Value {
     }
 
     pub(crate) fn bounded(&self) -> Value {
-        let mut value = if self.measure().size > LARGEST_IN_DETAIL {
+        let Value::Other(measured) = self else { return self.clone() };
+        let Measure { size, depth, .. } = self.measure();
+        if measured.is_bounded.get() || size <= LARGEST_IN_DETAIL && depth <= DEEPEST {
+            return self.clone();
+        }
+        let mut value = if size > LARGEST_IN_DETAIL {
             self.hoisted().without_repeats(&Taint::NONE).without_large_plain_parts()
         } else {
             self.clone()
@@ -58,7 +63,9 @@ impl Value {
         if value.measure().size > LARGEST {
             value = value.without_plain_parts();
         }
-        value.shrunk(LARGEST)
+        value = value.shrunk(LARGEST);
+        measured.is_bounded.set(value.is(self));
+        value
     }
 
     /// Forgets the shape of the largest parts until about `room` nodes are left. Small parts keep theirs.
@@ -82,7 +89,7 @@ impl Value {
             }
             left -= size;
         }
-        self.edit(|node| node.shape = node.shape.map_children(&mut |child| child.shrunk(share)))
+        self.map_children(&mut |child| child.shrunk(share))
     }
 
     /// Forgets the shape below `depth` levels, but not of the fields that are as they were `before`.
@@ -96,7 +103,7 @@ impl Value {
                 Some((new, old)) if new.len() == old.len() => {
                     let mut old = old.iter();
                     let cut = &mut |part: &Value| old.next().map_or(part.clone(), |old| cut_changes(part, old, depth));
-                    value.edit(|node| node.shape = node.shape.map_children(cut))
+                    value.map_children(cut)
                 }
                 _ => value.cut(depth),
             }
@@ -119,7 +126,7 @@ impl Value {
             let is_unsorted =
                 |it: &Value| it.measure().depth == 1 && it.as_sequence().is_some_and(|it| !it.order.is_empty());
             let cut = &mut |child: &Value| if is_unsorted(child) { child.clone() } else { child.cut(depth - 1) };
-            return self.edit(|node| node.shape = node.shape.map_children(cut));
+            return self.map_children(cut);
         }
         // Closures may nest without end, so those among the captures move up beside their holder.
         let flat = self.flattened();
@@ -145,7 +152,7 @@ impl Value {
     pub(crate) fn without_plain_parts(&self) -> Value {
         match self {
             Value::Other(_) if self.is_plain() => Value::Det,
-            Value::Other(_) => self.edit(|node| node.shape = node.shape.map_children(&mut Value::without_plain_parts)),
+            Value::Other(_) => self.map_children(&mut Value::without_plain_parts),
             _ => self.clone(),
         }
     }
@@ -166,39 +173,42 @@ impl Value {
         if !self.measure().labels || self.measure().depth == 0 {
             return self.clone();
         }
-        self.edit(|node| {
-            node.shape = node.shape.map_children(&mut Value::hoisted);
-            let Shape::Data(Data { variants, only: true, .. }) = &node.shape else { return };
-            let own = |field: &Value| field.node().map_or(Taint::NONE, |it| it.taint.across_runs());
-            let common =
-                variants[0].1.iter().map(own).reduce(|all, next| all.filter(|it| next.labels().any(|own| own == it)));
-            node.taint.add(&common.unwrap_or_default());
-        })
+        let value = self.map_children(&mut Value::hoisted);
+        let Some(Data { variants, only: true, .. }) = value.as_data() else { return value };
+        let own = |field: &Value| field.node().map_or(Taint::NONE, |it| it.taint.across_runs());
+        let common =
+            variants[0].1.iter().map(own).reduce(|all, next| all.filter(|it| next.labels().any(|own| own == it)));
+        value.under(&common.unwrap_or_default())
     }
 
     /// Drops from each part the origins that the value around it already has.
     pub(crate) fn without_repeats(&self, around: &Taint) -> Value {
-        if !self.measure().labels {
-            return self.clone();
+        let Some(node) = self.node().filter(|_| self.measure().labels) else { return self.clone() };
+        let new_in = |taint: &Taint, around: &Taint| {
+            taint.filter(|label| label.belongs_to_a_walk() || around.labels().all(|known| known != label))
+        };
+        let taint = new_in(&node.taint, around);
+        if matches!(node.shape, Shape::Leaf(_)) && self.measure().depth == 0 {
+            return self.with_taint(taint);
         }
-        let is_new = |label: &Label| label.belongs_to_a_walk() || around.labels().all(|known| known != label);
-        self.edit(|node| {
-            node.taint = node.taint.filter(is_new);
-            let around = around.union(&node.taint);
-            if let Shape::Sequence(sequence) = &mut node.shape {
-                let is_new = |label: &Label| label.belongs_to_a_walk() || around.labels().all(|known| known != label);
-                (sequence.len, sequence.order) = (sequence.len.filter(is_new), sequence.order.filter(is_new));
-            }
-            node.shape = node.shape.map_children(&mut |child| child.without_repeats(&around));
-            // A shape in which nothing further varies is not worth keeping.
-            if !around.is_empty()
-                && node.track.is_none()
-                && !matches!(node.shape, Shape::Leaf(_))
-                && Value::from(node.shape.clone()).is_plain()
-            {
-                node.shape = Shape::default();
-            }
-        })
+        let around = around.union(&taint);
+        let mut changed = node.shape.changed_children(&mut |child| child.without_repeats(&around));
+        if let Shape::Sequence(old) = &node.shape
+            && let (len, order) = (new_in(&old.len, &around), new_in(&old.order, &around))
+            && !(len.is(&old.len) && order.is(&old.order))
+            && let Shape::Sequence(new) = changed.get_or_insert_with(|| node.shape.clone())
+        {
+            (new.len, new.order) = (len, order);
+        }
+        // A shape in which nothing further varies is not worth keeping.
+        if !around.is_empty() && node.track.is_none() && changed.as_ref().unwrap_or(&node.shape).has_only_plain_parts()
+        {
+            changed = Some(Shape::default());
+        }
+        match changed {
+            Some(shape) => Node { taint, track: node.track.clone(), shape }.into(),
+            None => self.with_taint(taint),
+        }
     }
 
     fn without_large_plain_parts(&self) -> Value {
@@ -208,7 +218,19 @@ impl Value {
             _ if self.is_plain() && !self.as_data().is_some_and(|data| data.only && self.measure().depth <= 2) => {
                 Value::Det
             }
-            _ => self.edit(|node| node.shape = node.shape.map_children(&mut Value::without_large_plain_parts)),
+            _ => self.map_children(&mut Value::without_large_plain_parts),
         }
+    }
+}
+
+impl Shape {
+    fn has_only_plain_parts(&self) -> bool {
+        let mut is_plain = match self {
+            Shape::Leaf(_) => false,
+            Shape::Data(data) => !data.is_erased(),
+            Shape::Sequence(sequence) => sequence.len.is_empty() && sequence.order.is_empty(),
+        };
+        self.for_each_child(&mut |child| is_plain &= child.is_plain());
+        is_plain
     }
 }

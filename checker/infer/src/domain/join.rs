@@ -1,6 +1,9 @@
 //! Joining values.
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
+
+use smallvec::SmallVec;
 
 use super::{Data, Fact, Field, Handle, Leaf, Node, Part, Path, Place, Projection, Sequence, Shape, Taint, Value};
 
@@ -18,24 +21,26 @@ impl Value {
         if matches!((self, other), (Value::Det, plain) | (plain, Value::Det) if plain.is_plain()) {
             return Value::Det;
         }
-        let (mut left, mut right) = (self.to_node(), other.to_node());
+        let [mut left, mut right] = [self, other].map(|it| it.node().map_or_else(Cow::default, Cow::Borrowed));
         match (&left.shape, &right.shape) {
             (Shape::Leaf(_), Shape::Leaf(_)) | (Shape::Sequence(_), Shape::Sequence(_)) => {}
             (Shape::Data(a), Shape::Data(b)) if a.lines_up_with(b) => {}
-            (Shape::Leaf(leaf), shape) => left.shape = leaf.spread_over(shape),
-            (shape, Shape::Leaf(leaf)) => right.shape = leaf.spread_over(shape),
+            (Shape::Leaf(leaf), shape) => left.to_mut().shape = leaf.spread_over(shape),
+            (shape, Shape::Leaf(leaf)) => right.to_mut().shape = leaf.spread_over(shape),
             _ => return self.flattened().join(&other.flattened()),
         }
         if left.track != right.track && matches!(&left.shape, Shape::Data(data) if data.only) {
-            left.hand_down_track();
-            right.hand_down_track();
+            left.to_mut().hand_down_track();
+            right.to_mut().hand_down_track();
         }
-        let track = left.track.as_ref().zip(right.track.as_ref()).and_then(|(a, b)| a.join(b));
-        if track.is_none() {
-            left = Value::from(left).untracked().with_shape_of(&right);
-            right = Value::from(right).untracked().with_shape_of(&left);
+        let track = left.track.as_ref().zip(right.track.as_ref()).and_then(|(a, b)| a.join(b)).map(Box::new);
+        if track.is_none() && left.track.is_some() {
+            left = Cow::Owned(Value::from(left.into_owned()).untracked().with_shape_of(&right));
         }
-        Node { taint: left.taint.union(&right.taint), shape: join_shapes(&left, &right), track }.into()
+        if track.is_none() && right.track.is_some() {
+            right = Cow::Owned(Value::from(right.into_owned()).untracked().with_shape_of(&left));
+        }
+        self.replaced_by(Node { taint: left.taint.union(&right.taint), shape: join_shapes(&left, &right), track })
     }
 
     /// The node of a value, spread out again if it became a leaf.
@@ -86,7 +91,7 @@ impl Value {
             return self.clone();
         }
         let value = if self.carried().is_some() { self.untracked() } else { self.clone() };
-        value.edit(|node| node.shape = node.shape.map_children(&mut Value::settled))
+        value.map_children(&mut Value::settled)
     }
 
     /// The value is one of several that something varying chose from. Unlike [`Value::under`],
@@ -94,7 +99,7 @@ impl Value {
     pub(crate) fn varied(&self, taint: &Taint) -> Value {
         match self.as_data() {
             Some(data) if data.variants.len() == 1 && data.others.is_never() => {
-                self.edit(|node| node.shape = node.shape.map_children(&mut |child| child.varied(taint)))
+                self.map_children(&mut |child| child.varied(taint))
             }
             _ if self.constant().is_some() => self.clone(),
             _ => self.under(taint),
@@ -153,7 +158,8 @@ fn join_shapes(left: &Node, right: &Node) -> Shape {
     };
     match (&left.shape, &right.shape) {
         (Shape::Data(a), Shape::Data(b)) => {
-            let mut known: Vec<_> = a.variants.iter().chain(&b.variants).map(|(id, all)| (*id, all.len())).collect();
+            let mut known: SmallVec<[_; 8]> =
+                a.variants.iter().chain(&b.variants).map(|(id, all)| (*id, all.len())).collect();
             known.sort_unstable();
             known.dedup();
             let part = |data: &'_ Data, field: Field| match data.variants.iter().find(|(id, _)| *id == field.variant) {
@@ -193,7 +199,11 @@ fn join_shapes(left: &Node, right: &Node) -> Shape {
                 }
                 (a, b) => a.clone().filter(|_| a == b),
             };
-            Shape::Leaf(Leaf { handles: Handle::normalize([&a.handles[..], &b.handles].concat()), fact })
+            let handles = match (&a.handles[..], &b.handles[..]) {
+                (one, []) | ([], one) => one.to_vec(),
+                (a, b) => Handle::normalize([a, b].concat()),
+            };
+            Shape::Leaf(Leaf { handles, fact })
         }
         _ => unreachable!("the shapes were made to agree"),
     }
@@ -211,6 +221,9 @@ impl Handle {
 
     /// Sorts handles and merges those that are the same but for their captures.
     pub(crate) fn normalize(mut handles: Vec<Handle>) -> Vec<Handle> {
+        if handles.len() < 2 {
+            return handles;
+        }
         if handles.iter().filter(|handle| matches!(handle, Handle::Pointer(_))).count() > MOST_POINTERS {
             for handle in &mut handles {
                 if let Handle::Pointer(place) = handle {

@@ -14,6 +14,7 @@ mod laws;
 mod measure;
 mod part;
 mod place;
+mod rebuild;
 mod rewrite;
 mod store;
 mod taint;

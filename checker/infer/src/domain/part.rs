@@ -101,8 +101,8 @@ impl Node {
         let Some(track) = self.track.as_ref().filter(|_| !child.is_never()) else { return child.clone() };
         match (child.track(), track.child(part)) {
             (Some(own), _) if own.is_carried() || !track.is_carried() => child.clone(),
-            (Some(_), Some(inherited)) => child.untracked().edit(|node| node.track = Some(inherited)),
-            (None, Some(inherited)) => child.edit(|node| node.track = Some(inherited)),
+            (Some(_), Some(inherited)) => child.untracked().with_track(Some(inherited)),
+            (None, Some(inherited)) => child.with_track(Some(inherited)),
             (_, None) => child.under(&track.reads(&[], None)),
         }
     }

@@ -105,17 +105,15 @@ pub(crate) trait Rewrite {
     }
 
     fn value(&self, value: &Value) -> Value {
-        match value.node().filter(|_| self.affects(value.measure())) {
-            Some(node) => self.node(node, &mut |child| self.value(child)),
-            None => value.clone(),
-        }
+        if self.affects(value.measure()) { self.level(value, &mut |child| self.value(child)) } else { value.clone() }
     }
 
     /// Rewrites one level of a value, and leaves its parts to `child`.
-    fn node(&self, node: &Node, child: &mut dyn FnMut(&Value) -> Value) -> Value {
+    fn level(&self, value: &Value, child: &mut dyn FnMut(&Value) -> Value) -> Value {
+        let Some(node) = value.node() else { return value.clone() };
         let mut new = Node { taint: self.taint(&node.taint), track: None, shape: node.shape.map_children(child) };
         match node.track.as_ref().map(|track| self.track(track)) {
-            Some(Ok(track)) => new.track = Some(track),
+            Some(Ok(track)) => new.track = Some(track.into()),
             Some(Err(taint)) => new.taint.add(&taint),
             None => {}
         }
@@ -127,7 +125,7 @@ pub(crate) trait Rewrite {
             }
             Shape::Data(_) => {}
         }
-        new.into()
+        value.replaced_by(new)
     }
 
     fn leaf(&self, leaf: &mut Leaf) {

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use smallvec::SmallVec;
+
 use super::{Location, OriginId, Pairs, Rewrite, Token, Value};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -41,6 +43,10 @@ pub(crate) struct Sharing {
 impl Slot {
     pub(crate) fn of(value: Value) -> Slot {
         Slot { value, ..Slot::default() }
+    }
+
+    fn is(&self, other: &Slot) -> bool {
+        self.value.is(&other.value) && self.many == other.many && self.sharing == other.sharing
     }
 
     pub(crate) fn join(&self, other: &Slot) -> Slot {
@@ -85,6 +91,7 @@ impl Store {
 
     pub(crate) fn set(&mut self, location: Location, slot: Slot) {
         match self.position(location) {
+            Ok(at) if self.slots[at].1.is(&slot) => {}
             Ok(at) => Rc::make_mut(&mut self.slots)[at].1 = slot,
             Err(at) => Rc::make_mut(&mut self.slots).insert(at, (location, slot)),
         }
@@ -118,21 +125,24 @@ impl Store {
         if Rc::ptr_eq(&self.slots, &other.slots) {
             return;
         }
-        let alone = |(location, slot): &(Location, Slot)| match location {
-            Location::Global(id) => (*location, slot.join(&initial(*id))),
-            _ => (*location, slot.clone()),
+        let alone = |location: Location, slot: &Slot| match location {
+            Location::Global(id) => Some(slot.join(&initial(id))),
+            _ => None,
         };
-        let mut joined = Vec::with_capacity(self.slots.len().max(other.slots.len()));
+        let mut changes: SmallVec<[(Location, Slot); 8]> = SmallVec::new();
+        let added =
+            |(location, slot): &(Location, Slot)| (*location, alone(*location, slot).unwrap_or_else(|| slot.clone()));
         let mut right = other.slots.iter().peekable();
-        for entry @ (location, slot) in self.slots.iter() {
-            joined.extend(std::iter::from_fn(|| right.next_if(|(next, _)| next < location)).map(alone));
-            joined.push(match right.next_if(|(next, _)| next == location) {
-                Some((_, theirs)) => (*location, slot.join(theirs)),
-                None => alone(entry),
-            });
+        for (location, slot) in self.slots.iter() {
+            changes.extend(std::iter::from_fn(|| right.next_if(|(next, _)| next < location)).map(added));
+            let joined = match right.next_if(|(next, _)| next == location) {
+                Some((_, theirs)) => (!slot.is(theirs)).then(|| slot.join(theirs)),
+                None => alone(*location, slot),
+            };
+            changes.extend(joined.filter(|joined| !joined.is(slot)).map(|joined| (*location, joined)));
         }
-        joined.extend(right.map(alone));
-        self.slots = Rc::new(joined);
+        changes.extend(right.map(added));
+        changes.into_iter().for_each(|(location, slot)| self.set(location, slot));
     }
 
     /// The locations that `roots` lead to, in the order in which they are found.

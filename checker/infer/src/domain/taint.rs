@@ -4,6 +4,7 @@ use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
 use det_check_ir::{Span, Step, StepKind};
+use smallvec::SmallVec;
 
 use super::{Ident, Keys, LONGEST_PATH};
 
@@ -41,6 +42,8 @@ enum Segment {
     Trace(Trace),
 }
 
+type Entries = SmallVec<[(Label, Trace); 8]>;
+
 /// Past this, as in code on recursive types, the parts that something depends on merge into larger ones.
 const MOST_PARTS: usize = 12;
 /// Past this many steps a path no longer helps its reader.
@@ -71,6 +74,11 @@ impl Taint {
 
     pub(crate) fn is_empty(&self) -> bool {
         self.0.is_none()
+    }
+
+    /// Whether the two are one set in memory, and so have the same traces too.
+    pub(crate) fn is(&self, other: &Taint) -> bool {
+        std::ptr::eq(self.entries(), other.entries()) || self.is_empty() && other.is_empty()
     }
 
     pub(crate) fn entries(&self) -> &[(Label, Trace)] {
@@ -129,16 +137,24 @@ impl Taint {
     }
 
     pub(crate) fn step(&self, span: Span, kind: StepKind) -> Taint {
-        if self.is_empty() {
-            return Taint::NONE;
-        }
         let step = Step { span, kind };
-        Taint(Some(self.entries().iter().map(|(label, trace)| (label.clone(), trace.step(&step))).collect()))
+        self.map_traces(|trace| trace.step(&step))
+    }
+
+    fn map_traces(&self, map: impl Fn(&Trace) -> Trace) -> Taint {
+        Taint(self.0.as_ref().map(|all| all.iter().map(|(label, trace)| (label.clone(), map(trace))).collect()))
     }
 
     /// Replaces labels by sets of labels, whose traces go on as that of the label replaced did.
     pub(crate) fn replace(&self, mut meaning: impl FnMut(&Label) -> Option<Taint>) -> Taint {
-        let mut entries = Vec::new();
+        if let [(label, trace)] = self.entries() {
+            match meaning(label) {
+                None => return self.clone(),
+                Some(taint) if trace.len() == 0 => return taint,
+                Some(taint) => return taint.map_traces(|before| before.then(trace)),
+            }
+        }
+        let mut entries = Entries::new();
         let mut changed = false;
         for (label, trace) in self.entries() {
             match meaning(label) {
@@ -155,7 +171,7 @@ impl Taint {
 
 impl FromIterator<(Label, Trace)> for Taint {
     fn from_iter<I: IntoIterator<Item = (Label, Trace)>>(entries: I) -> Taint {
-        let mut entries: Vec<_> = entries.into_iter().collect();
+        let mut entries: Entries = entries.into_iter().collect();
         for length in [LONGEST_PATH, 2, 0] {
             for (label, _) in &mut entries {
                 if let Label::Part(part) = label {
@@ -171,13 +187,13 @@ impl FromIterator<(Label, Trace)> for Taint {
                 break;
             }
         }
-        Taint((!entries.is_empty()).then(|| entries.into()))
+        Taint((!entries.is_empty()).then(|| entries.iter().cloned().collect()))
     }
 }
 
 impl PartialEq for Taint {
     fn eq(&self, other: &Taint) -> bool {
-        self.labels().eq(other.labels())
+        self.is(other) || self.labels().eq(other.labels())
     }
 }
 

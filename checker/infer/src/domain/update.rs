@@ -127,7 +127,7 @@ impl Value {
         let Some(track) = self.carried() else { return self.untracked() };
         let mut next = Track { change, ..Track::of(track.base.clone()) };
         describe(&mut next);
-        self.edit(|node| node.track = Some(track.then(&next)))
+        self.with_track(Some(track.then(&next)))
     }
 
     /// Notes where the changes that have no place yet were made.
@@ -150,7 +150,7 @@ impl Value {
             let inherited = node.track.as_ref().and_then(|track| track.child(Part::Element));
             if let Some(track) = inherited.filter(|_| sequence.element.measure().carried) {
                 sequence.element = node.inherit(&sequence.element, Part::Element);
-                new = new.untracked().edit(|node| node.track = Some(Track::of(track.base)));
+                new = new.untracked().with_track(Some(Track::of(track.base)));
             }
             let element = sequence.element.join(&new);
             let (len, order) = (sequence.len.clone(), sequence.order.clone());
@@ -167,7 +167,7 @@ impl Value {
             return Value::tuple(data.fields().map(|(field, _)| self.field(field).tangled(&mixed)).collect());
         }
         match self.carried() {
-            Some(track) => mixed.edit(|node| node.track = Some(track.clone())).changed(Change::Tangled, |_| {}),
+            Some(track) => mixed.with_track(Some(track.clone())).changed(Change::Tangled, |_| {}),
             None => mixed,
         }
     }
@@ -179,8 +179,8 @@ impl Value {
             return operand.combined(family, self, false);
         }
         let Some(track) = self.carried() else { return self.taint().union(&operand.taint()).into() };
-        let taint = self.edit(|node| node.track = None).opened(false).taint().union(&operand.taint());
-        Value::from(Node { taint, track: Some(track.clone()), ..Node::default() })
+        let taint = self.with_track(None).opened(false).taint().union(&operand.taint());
+        Value::from(Node { taint, track: Some(track.clone().into()), ..Node::default() })
             .changed(Change::Commute(family), |_| {})
     }
 
@@ -202,7 +202,7 @@ impl Value {
         let Some(old) = self.carried() else { return new.clone() };
         let value = new.settled().untracked();
         let token = value.token_or(site);
-        value.edit(|node| node.track = Some(old.clone())).changed(Change::Overwrite { always: true }, |track| {
+        value.with_track(Some(old.clone())).changed(Change::Overwrite { always: true }, |track| {
             (track.chosen, track.token) = (value.taint(), token);
         })
     }
@@ -218,7 +218,7 @@ impl Value {
             return Value::tuple(data.fields().map(fill).collect());
         }
         let Some(track) = self.carried() else { return self.join(&initial) };
-        let joined = self.join(&initial.untracked().edit(|node| node.track = Some(track.clone())));
+        let joined = self.join(&initial.untracked().with_track(Some(track.clone())));
         joined
             .changed(Change::Fill, |track| (track.chosen, track.token) = (initial.taint(), initial.token_or(|| token)))
     }

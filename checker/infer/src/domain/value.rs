@@ -1,5 +1,6 @@
 //! Abstract values, and what they depend on.
 
+use std::cell::Cell;
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
@@ -22,13 +23,15 @@ pub(crate) struct Measured {
     node: Node,
     measure: Measure,
     hash: u64,
+    /// Bounding it is known to change nothing.
+    pub(super) is_bounded: Cell<bool>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Node {
     /// What decides which value this is. It applies to every part too.
     pub(crate) taint: Taint,
-    pub(crate) track: Option<Track>,
+    pub(crate) track: Option<Box<Track>>,
     pub(crate) shape: Shape,
 }
 
@@ -148,12 +151,17 @@ impl Default for Shape {
 
 impl From<Node> for Value {
     fn from(node: Node) -> Value {
-        if node == Node::default() {
+        if node.taint.is_empty() && node.track.is_none() && node.shape == Shape::default() {
             return Value::Det;
         }
         let handles = if let Shape::Leaf(leaf) = &node.shape { leaf.handles.len() } else { 0 };
         super::effort::spend(1 + handles + node.taint.entries().len());
-        Value::Other(Rc::new(Measured { measure: Measure::of(&node), hash: hash_of(&node), node }))
+        Value::Other(Rc::new(Measured {
+            measure: Measure::of(&node),
+            hash: hash_of(&node),
+            node,
+            is_bounded: Cell::new(false),
+        }))
     }
 }
 
@@ -223,16 +231,6 @@ impl Value {
         }
     }
 
-    pub(crate) fn to_node(&self) -> Node {
-        self.node().cloned().unwrap_or_default()
-    }
-
-    pub(crate) fn edit(&self, edit: impl FnOnce(&mut Node)) -> Value {
-        let mut node = self.to_node();
-        edit(&mut node);
-        node.into()
-    }
-
     pub(crate) fn measure(&self) -> Measure {
         match self {
             Value::Other(measured) => measured.measure,
@@ -247,7 +245,7 @@ impl Value {
     }
 
     pub(crate) fn track(&self) -> Option<&Track> {
-        self.node()?.track.as_ref()
+        self.node()?.track.as_deref()
     }
 
     pub(crate) fn carried(&self) -> Option<&Track> {
@@ -259,15 +257,6 @@ impl Value {
             Shape::Leaf(leaf) => leaf.fact.as_ref(),
             _ => None,
         }
-    }
-
-    /// A leaf, now known to be this.
-    pub(crate) fn with_fact(&self, fact: Fact) -> Value {
-        self.edit(|node| {
-            if let Shape::Leaf(leaf) = &mut node.shape {
-                leaf.fact = Some(fact);
-            }
-        })
     }
 
     /// The value is certain to be, or to hold, an I/O error.
@@ -300,15 +289,6 @@ impl Value {
             Shape::Sequence(sequence) => Some(sequence),
             _ => None,
         }
-    }
-
-    /// The same value, chosen by something that varies. A constant stays that constant, but
-    /// remembers the choice in case it is joined with another.
-    pub(crate) fn under(&self, taint: &Taint) -> Value {
-        if taint.is_empty() || self.is_never() {
-            return self.clone();
-        }
-        self.edit(|node| node.taint.add(taint))
     }
 
     pub(crate) fn constant(&self) -> Option<u64> {
@@ -424,32 +404,6 @@ impl Shape {
                 data.variants.iter().flat_map(|(_, fields)| fields).chain([&data.others]).for_each(visit)
             }
             Shape::Sequence(sequence) => [&sequence.element, &sequence.pending].into_iter().for_each(visit),
-        }
-    }
-
-    pub(crate) fn map_children(&self, map: &mut dyn FnMut(&Value) -> Value) -> Shape {
-        match self {
-            Shape::Leaf(leaf) => {
-                let handles = leaf.handles.iter().map(|handle| match handle {
-                    Handle::Code(code, captures) => Handle::Code(code.clone(), map(captures)),
-                    other => other.clone(),
-                });
-                Shape::Leaf(Leaf { handles: handles.collect(), fact: leaf.fact.clone() })
-            }
-            Shape::Data(data) => Shape::Data(Data {
-                variants: data
-                    .variants
-                    .iter()
-                    .map(|(id, fields)| (*id, fields.iter().map(&mut *map).collect()))
-                    .collect(),
-                others: map(&data.others),
-                only: data.only,
-            }),
-            Shape::Sequence(sequence) => Shape::Sequence(Box::new(Sequence {
-                element: map(&sequence.element),
-                pending: map(&sequence.pending),
-                ..(**sequence).clone()
-            })),
         }
     }
 }

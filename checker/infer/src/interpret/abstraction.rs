@@ -170,7 +170,7 @@ impl Abstraction<'_, '_> {
         if value.is_plain() || is_constant() {
             return Value::Det;
         }
-        let (taint, track) = (self.taint(&node.taint), node.track.as_ref().map(|track| self.track(track)));
+        let (taint, track) = (self.taint(&node.taint), node.track.as_ref().map(|track| self.track(track).into()));
         let in_sequence = in_sequence || matches!(node.shape, Shape::Sequence(_));
         let engine = self.frame.engine;
         let is_pending = |child: &Value| value.as_sequence().is_some_and(|it| std::ptr::eq(child, &it.pending));
@@ -209,7 +209,7 @@ impl Abstraction<'_, '_> {
             }
             Shape::Data(_) => {}
         }
-        Node { taint, track, shape }.into()
+        value.replaced_by(Node { taint, track, shape })
     }
 
     fn taint(&mut self, taint: &Taint) -> Taint {

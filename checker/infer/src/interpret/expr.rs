@@ -5,7 +5,7 @@ use det_check_ir::{BinaryOp, Cast, Expr, ExprKind, Instance, Literal, Local, Rul
 
 use super::{Frame, Target, Typed, idiom};
 use crate::domain::{
-    Change, Code, Fact, Field, Handle, Keys, Location, Name, Projection, Slot, Taint, Value, effort, hash_of,
+    Change, Code, Fact, Field, Handle, Keys, Location, Name, Projection, Slot, Taint, Track, Value, effort, hash_of,
 };
 use crate::engine::Site;
 use crate::types::Content;
@@ -387,8 +387,6 @@ impl Frame<'_> {
         let others: Vec<_> =
             operands.iter().map(|it| (!std::ptr::eq(it, only)).then(|| it.token_or(|| self.token()))).collect();
         let base = base.twisted(if rest.is_empty() { 0 } else { hash_of(others) });
-        mixed.edit(|node| {
-            node.track = Some(crate::domain::Track { change: Change::Image, ..crate::domain::Track::of(base) })
-        })
+        mixed.with_track(Some(Track { change: Change::Image, ..Track::of(base) }))
     }
 }

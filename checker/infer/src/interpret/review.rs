@@ -248,8 +248,10 @@ impl<'a> Review<'a> {
     }
 
     fn finish_state(&self, value: &Value, verdict: &dyn Fn(&Track) -> Verdict) -> Value {
-        let Some(node) = value.node().filter(|_| value.measure().symbols) else { return value.clone() };
-        let finished = self.finish(Taint::NONE, false).node(node, &mut |child| self.finish_state(child, verdict));
+        if !value.measure().symbols {
+            return value.clone();
+        }
+        let finished = self.finish(Taint::NONE, false).level(value, &mut |child| self.finish_state(child, verdict));
         let Some(track) = self.own_update(value) else { return finished };
         match verdict(track) {
             Verdict::Det => finished,
@@ -415,7 +417,7 @@ fn find<'u>(updates: &'u [Update], track: &Track) -> Option<&'u Update> {
 
 fn any_track(value: &Value, visit: &mut dyn FnMut(&Track)) {
     if let Some(node) = value.node().filter(|_| value.measure().carried) {
-        node.track.iter().for_each(&mut *visit);
+        value.track().into_iter().for_each(&mut *visit);
         node.shape.for_each_child(&mut |child| any_track(child, visit));
     }
 }

@@ -253,7 +253,7 @@ impl<'a> Frame<'a> {
             node.shape = node.shape.map_children(&mut |child| self.name_parts(child, false, symbols));
             if is_root || value.carried().is_some() {
                 let symbol = self.new_symbol(true);
-                symbols.push((symbol, node.track.replace(Track::of(Ident::whole(symbol)))));
+                symbols.push((symbol, node.track.replace(Track::of(Ident::whole(symbol)).into()).map(|it| *it)));
             }
         })
     }
@@ -284,7 +284,7 @@ fn named(value: &Value, ident: &Ident, settled: &[Path]) -> Value {
             let fields = (0..field.count).map(|index| Field { index, ..field });
             Value::tuple(fields.map(|it| named(&value.field(it), &ident.child(&[Part::Field(it)]), settled)).collect())
         }
-        _ => value.edit(|node| node.track = Some(Track::of(ident.clone()))),
+        _ => value.with_track(Some(Track::of(ident.clone()))),
     }
 }
 

@@ -123,7 +123,7 @@ impl<'a> Frame<'a> {
                 (true, true) => old.with_element(&Value::tuple(vec![entry.key.clone(), value.clone().or_det()])),
                 (true, false) => old
                     .modified(&[Projection::Element(keys.clone()), Projection::Field(Field::KEY)], &mut |known| {
-                        known.join(&entry.key.untracked().edit(|node| node.track = known.carried().cloned()))
+                        known.join(&entry.key.untracked().with_track(known.carried().cloned()))
                     }),
             };
             let grown = grown.with_sequence(|_, sequence| {

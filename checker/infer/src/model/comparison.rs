@@ -63,7 +63,7 @@ impl Frame<'_> {
             return Vec::new();
         }
         let [left, right] = [(); 2].map(|()| Ident::whole(self.new_symbol(false)));
-        let named = |ident: &Ident| Value::Det.edit(|node| node.track = Some(Track::of(ident.clone())));
+        let named = |ident: &Ident| Value::Det.with_track(Some(Track::of(ident.clone())));
         let before = self.store.clone();
         let ((_, pairs), _) =
             self.observing(|frame| frame.compare(Role::Cmp, &Typed::new(named(&left), ty), &named(&right), 0));

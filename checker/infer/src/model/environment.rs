@@ -99,7 +99,7 @@ impl<'a> Frame<'a> {
 fn as_other(element: &Value) -> Value {
     match element.node().map(|node| &node.shape) {
         _ if element.fact() == Some(&Fact::Name(Name::Listed)) => element.with_fact(Fact::Name(Name::Other)),
-        Some(Shape::Data(_)) => element.edit(|node| node.shape = node.shape.map_children(&mut as_other)),
+        Some(Shape::Data(_)) => element.map_children(&mut as_other),
         _ => element.clone(),
     }
 }
