@@ -104,16 +104,23 @@ impl Files {
     /// The text exactly as it is on disk.
     pub(crate) fn text(&self, id: FileId) -> Result<Arc<str>, Error> {
         let file = self.get(id);
-        let load = || self.built_in_text(&file.path).map_or_else(|| read(&file.path), |text| Ok(text.into()));
+        let load = || match self.built_in_text(&file.path) {
+            Some(text) => Ok(text.into()),
+            None if self.is_outlined(&file.path) => read_text(&file.path),
+            None => read(&file.path),
+        };
         file.content.get_or_init(load).clone()
     }
 
     /// An unreadable file counts as empty here, and is reported if it turns out to be code.
     pub(crate) fn parser_text(&self, id: FileId) -> String {
         let mut text = self.text(id).map(|text| for_parser(&text)).unwrap_or_default();
-        let path = &self.get(id).path;
-        if !self.view.with_whole_downloads && self.is_downloaded(path) && path.extension() == Some("rs".as_ref()) {
-            text = outline::outline(&text);
+        if self.is_outlined(&self.get(id).path) {
+            text = outline::outline(&text, outline::Library::Downloaded);
+            // Only what the parser gets has to be within the limits, and that is far less to go through.
+            if limits::check_nesting(&text).is_err() {
+                text.clear();
+            }
         }
         for range in self.hidden_in(id) {
             if text.get(range.clone()).is_some() {
@@ -162,6 +169,10 @@ impl Files {
         self.cargo_home.as_ref().is_some_and(|home| inputs::is_downloaded(path, home))
     }
 
+    fn is_outlined(&self, path: &Path) -> bool {
+        !self.view.with_whole_downloads && self.is_downloaded(path) && path.extension() == Some("rs".as_ref())
+    }
+
     pub(crate) fn is_built_in(&self, path: &Path) -> bool {
         path.starts_with(&self.built_in_root)
     }
@@ -208,6 +219,14 @@ pub(crate) fn for_parser(text: &str) -> String {
 }
 
 pub(crate) fn read(path: &Path) -> Result<Arc<str>, Error> {
+    let text = read_text(path)?;
+    limits::check_nesting(&text).map_err(|(offset, problem)| {
+        Error::at(path, &text, offset, &problem, "split it into several statements or functions")
+    })?;
+    Ok(text)
+}
+
+fn read_text(path: &Path) -> Result<Arc<str>, Error> {
     let cannot_read = |error| Error::io("read", path, &error);
     if fs::metadata(path).map_err(cannot_read)?.len() > limits::MAX_FILE_BYTES {
         let problem = format!("{} is larger than the limit of {} MiB", path.display(), limits::MAX_FILE_BYTES >> 20);
@@ -216,9 +235,6 @@ pub(crate) fn read(path: &Path) -> Result<Arc<str>, Error> {
     let text = String::from_utf8(fs::read(path).map_err(cannot_read)?).map_err(|error| {
         let valid = String::from_utf8_lossy(&error.as_bytes()[..error.utf8_error().valid_up_to()]);
         Error::at(path, &valid, valid.len(), "the file is not valid UTF-8", "save it as UTF-8")
-    })?;
-    limits::check_nesting(&text).map_err(|(offset, problem)| {
-        Error::at(path, &text, offset, &problem, "split it into several statements or functions")
     })?;
     Ok(text.into())
 }

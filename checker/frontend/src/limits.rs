@@ -4,7 +4,7 @@ use ra_ap_parser::{Edition, LexedStr, SyntaxKind, T};
 
 pub(crate) const MAX_FILE_BYTES: u64 = 64 << 20;
 /// Brackets inside brackets.
-const MAX_NESTING: usize = 1_000;
+pub(crate) const MAX_NESTING: usize = 1_000;
 /// Operators, calls and `else` branches in one expression or type, each of which deepens its tree.
 const MAX_CHAIN: usize = 20_000;
 

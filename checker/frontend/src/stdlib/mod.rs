@@ -1,7 +1,6 @@
 //! Finds the standard library's source, and keeps a slimmed copy of it for each toolchain.
 
 mod html;
-mod slim;
 pub(crate) mod stand_ins;
 
 use std::collections::BTreeMap;
@@ -32,9 +31,6 @@ const PARTS: [&str; 9] = [
     "test/src",
 ];
 
-/// Files that are mostly data.
-const TABLES: [&str; 2] = ["core/src/num/dec2flt/table.rs", "core/src/unicode/unicode_data.rs"];
-
 const COMPONENT: &str = "lib/rustlib/src/rust/library";
 const PAGES: &str = "share/doc/rust/html/src";
 
@@ -42,9 +38,9 @@ const PAGES: &str = "share/doc/rust/html/src";
 const RECIPE: [&str; 5] = [
     include_str!("mod.rs"),
     include_str!("html.rs"),
-    include_str!("slim.rs"),
     include_str!("stand_ins.rs"),
-    include_str!("../outline.rs"),
+    include_str!("../outline/mod.rs"),
+    include_str!("../outline/tokens.rs"),
 ];
 
 enum Origin {
@@ -165,10 +161,7 @@ fn prepare(origin: &Origin, jobs: usize) -> Result<Library, Error> {
                 )
             })?;
         }
-        if TABLES.contains(&name.as_str()) {
-            text = outline::outline(&text);
-        }
-        Ok((name.clone(), stand_ins::apply(name, slim::slim(&text))))
+        Ok((name.clone(), stand_ins::apply(name, outline::outline(&text, outline::Library::Standard))))
     };
     threads::map(vec![(); jobs], &files, read).into_iter().collect()
 }
