@@ -1,6 +1,4 @@
-//! Lists everything that the workspace declares, and types its bodies on all threads.
-
-use std::sync::atomic::{AtomicBool, Ordering};
+//! Resolves names on all threads, and lists everything that the workspace declares.
 
 use det_check_ir::CrateKind;
 use ra_ap_base_db::{Crate, EditionedFileId, FileId};
@@ -11,7 +9,6 @@ use ra_ap_hir_def::{
     AdtId, AssocItemId, DefWithBodyId, FunctionId, ImplId, Lookup, ModuleDefId, ModuleId, StaticId, TraitId,
 };
 use ra_ap_hir_expand::{HirFileId, MacroCallId, MacroCallKind, MacroDefKind};
-use ra_ap_hir_ty::InferenceResult;
 use ra_ap_hir_ty::method_resolution::TraitImpls;
 use ra_ap_syntax::AstNode;
 use ra_ap_syntax::ast::{self, HasAttrs, HasName};
@@ -64,16 +61,6 @@ impl Inventory {
             }
         }
         inventory
-    }
-
-    /// Types the bodies ahead of whoever lowers them, until that `is_done`. A panic here comes back when
-    /// the body is lowered, and is reported then.
-    pub(crate) fn infer_types(&self, db: &Database, jobs: usize, is_done: &AtomicBool) {
-        in_parallel(db, jobs, &self.bodies, |db, &owner| {
-            if !is_done.load(Ordering::Relaxed) {
-                InferenceResult::of(db, owner);
-            }
-        });
     }
 
     fn add_items(&mut self, db: &Database, graph: &Graph, items: &DefMap) {

@@ -1,8 +1,9 @@
 //! Cargo and rust-analyzer, behind [`Program`](det_check_ir::Program).
 //!
 //! Loading has four steps. `build` asks Cargo for the crates, `graph` hands them to rust-analyzer
-//! with a slimmed `stdlib`, `inventory` lists and types the workspace's items, and `sources` checks
-//! its files. After that, `program` answers the engine's questions, and `lower` makes each body.
+//! with a slimmed `stdlib`, `inventory` lists the workspace's items, and `sources` checks
+//! its files. After that, `program` answers the engine's questions, and `lower` makes each body,
+//! which `typing` tries to have typed by then.
 //! `inputs` records what all this depended on, for the cache and for refreshing a workspace.
 
 mod build;
@@ -25,6 +26,7 @@ mod sources;
 mod stdlib;
 mod threads;
 mod toolchain;
+mod typing;
 mod workspace;
 
 pub use build::wrap_rustc;

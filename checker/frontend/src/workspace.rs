@@ -1,7 +1,6 @@
 //! Loading a workspace, phase by phase.
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -19,6 +18,7 @@ use crate::program::Analysis;
 use crate::sources::{SourceFile, Sources};
 use crate::stdlib::Library;
 use crate::toolchain::Toolchain;
+use crate::typing::Typing;
 use crate::{Error, Project, Selection, build, probe, stdlib, threads};
 
 /// A workspace whose names are resolved.
@@ -100,12 +100,13 @@ impl Workspace {
     /// [`file`](Workspace::file).
     pub fn with_program<R: Send>(&self, analyze: impl FnOnce(&dyn Program) -> R + Send) -> R {
         let (db, loaded) = (self.db().clone(), &self.loaded);
-        let (helpers, ahead, is_done) = (self.setup.selection.threads() - 1, db.clone(), &AtomicBool::new(false));
+        let (helpers, ahead, typing) =
+            (self.setup.selection.threads() - 1, db.clone(), &Typing::new(&loaded.inventory));
         std::thread::scope(|scope| {
-            scope.spawn(move || loaded.inventory.infer_types(&ahead, helpers, is_done));
-            let run = move || ra_ap_hir_ty::attach_db(&db, || analyze(&Analysis::new(&db, loaded)));
+            scope.spawn(move || typing.run_ahead(&ahead, helpers));
+            let run = move || ra_ap_hir_ty::attach_db(&db, || analyze(&Analysis::new(&db, loaded, typing)));
             let result = threads::with_large_stack(run);
-            is_done.store(true, Ordering::Relaxed);
+            typing.stop();
             result
         })
     }

@@ -89,15 +89,13 @@ struct Target {
 impl<'a, 'db> Lowering<'a, 'db> {
     fn new(analysis: &'a Analysis<'db>, owner: DefWithBodyId, function: &'a Function, span: Span) -> Self {
         let (hir, source_map) = expr_store::Body::with_source_map(analysis.db, owner);
-        let infer = || InferenceResult::of(analysis.db, owner);
         Lowering {
             analysis,
             owner,
             function,
             hir,
             source_map,
-            // If this waits for a thread that panics, only a second try tells why.
-            inferred: crate::threads::guard(infer).unwrap_or_else(|_| infer()),
+            inferred: analysis.typing.types_of(analysis.db, owner),
             resolver: owner.resolver(analysis.db),
             paths: FxHashMap::default(),
             frame: Frame::default(),

@@ -33,6 +33,7 @@ use crate::database::Database;
 use crate::graph::Graph;
 use crate::inventory::Inventory;
 use crate::sources::Sources;
+use crate::typing::Typing;
 use crate::workspace::Loaded;
 use crate::{lower, probe, proc_macros};
 
@@ -41,6 +42,7 @@ pub(crate) struct Analysis<'db> {
     pub(crate) db: &'db Database,
     pub(crate) interner: DbInterner<'db>,
     pub(crate) lang: &'db LangItems,
+    pub(crate) typing: &'db Typing<'db>,
     graph: &'db Graph,
     inventory: &'db Inventory,
     sources: &'db Sources,
@@ -92,12 +94,17 @@ impl Callable {
 }
 
 impl<'db> Analysis<'db> {
-    pub(crate) fn new(db: &'db Database, Loaded { graph, inventory, sources }: &'db Loaded) -> Analysis<'db> {
+    pub(crate) fn new(
+        db: &'db Database,
+        Loaded { graph, inventory, sources }: &'db Loaded,
+        typing: &'db Typing<'db>,
+    ) -> Analysis<'db> {
         let interner = DbInterner::new_with(db, graph.probe());
         Analysis {
             db,
             interner,
             lang: interner.lang_items(),
+            typing,
             graph,
             inventory,
             sources,
