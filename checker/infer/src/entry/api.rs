@@ -173,6 +173,7 @@ impl Frame<'_> {
     }
 
     /// What a caller can see of a value. What it cannot see is kept for later calls.
+    #[expect(clippy::mutable_key_type, reason = "the one cell in a value takes no part in its hash")]
     fn export(&mut self, typed: &Typed, is_hidden: bool, seen: &mut Seen) -> Taint {
         let engine = self.engine;
         let (value, ty) = (&typed.value, engine.peeled(typed.ty));

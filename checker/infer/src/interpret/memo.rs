@@ -85,7 +85,7 @@ const CONTEXTS: [(Coarseness, u32); 4] =
     [(Coarseness::Exact, 24), (Coarseness::ByArgument, 40), (Coarseness::Shallow, 56), (Coarseness::Flat, 72)];
 const MOST_NAMES: usize = 16;
 const SIZE_OF_A_CONTEXT: u32 = 16;
-const EFFORT_OF_A_CONTEXT: u64 = 1000;
+const EFFORT_OF_A_CONTEXT: u64 = 400;
 const RECURSION_WEIGHT: u32 = 3;
 /// Past this, as in polymorphic recursion, a function's type arguments and callbacks are not told apart.
 const MOST_VARIANTS: u32 = 400;
@@ -106,10 +106,14 @@ impl Memo {
 impl Frame<'_> {
     pub(super) fn summarize(&mut self, callee: &Instance, args: &[Value]) -> (Rc<Summary>, Rc<Context>, Bindings) {
         let engine = self.engine;
-        let callee = engine.admit(Variant { instance: callee.clone(), callbacks: self.callbacks(args) });
-        let Instance { function, args: type_args } = &callee.instance;
-        let body = engine.body(*function).expect("only functions with a body are called");
-        let types = body.locals[..body.params as usize].iter().map(|it| engine.substitute(it.ty, type_args));
+        let body = engine.body(callee.function).expect("only functions with a body are called");
+        let params = &body.locals[..body.params as usize];
+        // A struct that has lost its shape lists the closures in its fields, which is no call with a callback.
+        let is_struct = |ty| engine.is_local_adt(engine.referent(engine.substitute(ty, &callee.args)));
+        let passed = args.iter().zip(params).filter(|(arg, param)| !arg.handles().is_empty() && !is_struct(param.ty));
+        let callbacks = self.callbacks(passed.map(|(arg, _)| arg));
+        let callee = engine.admit(Variant { instance: callee.clone(), callbacks });
+        let types = params.iter().map(|it| engine.substitute(it.ty, &callee.instance.args));
         let args = args.iter().cloned().chain(std::iter::repeat(Value::Det));
         let args = &args.zip(types).collect::<Vec<_>>();
         loop {
@@ -147,8 +151,8 @@ impl Frame<'_> {
         }
     }
 
-    fn callbacks(&self, args: &[Value]) -> Vec<Code> {
-        let handles = args.iter().flat_map(Value::handles).flat_map(|handle| match handle {
+    fn callbacks<'v>(&self, args: impl Iterator<Item = &'v Value>) -> Vec<Code> {
+        let handles = args.flat_map(Value::handles).flat_map(|handle| match handle {
             Handle::Pointer(place) if place.path.is_empty() => {
                 self.store.get(place.location).map_or(&[][..], |slot| slot.value.handles())
             }
