@@ -5,6 +5,7 @@ mod adoption;
 mod bad_input;
 mod commands;
 mod configuration;
+mod dependencies;
 mod files;
 mod integrations;
 mod output;

@@ -122,7 +122,8 @@ pub struct Field {
     pub name: String,
     /// In terms of the type's own parameters.
     pub ty: Ty,
-    /// `pub` without a restriction, as the fields of an enum are.
+    /// `pub` without a restriction, as the fields of an enum are. One that a dependency hides from its
+    /// documentation is not.
     pub public: bool,
     pub annotation: Option<Annotation>,
 }

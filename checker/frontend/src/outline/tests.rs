@@ -18,6 +18,7 @@ fn comments_bodies_and_idle_attributes_go() {
         "#[cfg(a)] pub fn f() -> u8;",
     );
     check_both("#[derive(Clone)] pub struct A { /// One.\n a: u8 }", "#[derive(Clone)] pub struct A { a: u8 }");
+    check_both("pub struct A { #[doc(hidden)] pub a: u8 }", "pub struct A { #[doc(hidden)] pub a: u8 }");
     check_both("cfg_rt! { /// One.\n pub fn f() { 1 } }", "cfg_rt! { pub fn f(); }");
     assert_eq!(outline("pub\n#[inline]/**/struct/**/A;", Library::Standard), "pub struct A;");
 }

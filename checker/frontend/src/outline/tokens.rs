@@ -125,7 +125,8 @@ impl<'a> Tokens<'a> {
     }
 
     pub(super) fn is_idle(&self, bracket: usize) -> bool {
-        self.names_only(bracket + 1, &|name| IDLE_ATTRIBUTES.contains(&self.text(name)))
+        let is_doc_hidden = self.text(bracket + 3) == "hidden" && self.text(bracket + 1) == "doc";
+        !is_doc_hidden && self.names_only(bracket + 1, &|name| IDLE_ATTRIBUTES.contains(&self.text(name)))
     }
 
     /// One that a macro's variable stands for is taken to be the compiler's own.

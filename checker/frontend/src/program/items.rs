@@ -1,12 +1,13 @@
 //! Describes data types, traits and statics.
 
 use det_check_ir::{Adt, CrateKind, Field, Static, Trait, Variant};
+use ra_ap_hir_def::attrs::AttrFlags;
 use ra_ap_hir_def::hir::generics::GenericParams;
 use ra_ap_hir_def::signatures::{
     EnumSignature, StaticSignature, StructSignature, TraitSignature, UnionSignature, VariantFields,
 };
 use ra_ap_hir_def::src::{HasChildSource, HasSource};
-use ra_ap_hir_def::{AdtId, AssocItemId, Lookup, StaticId, TraitId, VariantId};
+use ra_ap_hir_def::{AdtId, AssocItemId, FieldId, Lookup, StaticId, TraitId, VariantId};
 use ra_ap_hir_ty::db::HirDatabase;
 use ra_ap_syntax::AstNode;
 
@@ -94,10 +95,14 @@ impl<'db> Analysis<'db> {
     fn fields(&self, variant: VariantId) -> Vec<Field> {
         let syntax = self.may_have_qualifiers(variant).then(|| variant.child_source(self.db));
         let fields = variant.fields(self.db).fields().iter().zip(self.field_types(variant));
+        let is_internal = |local_id| {
+            let flags = || AttrFlags::query_field(self.db, FieldId { parent: variant, local_id });
+            !self.is_in_workspace(variant) && flags().contains(AttrFlags::IS_DOC_HIDDEN)
+        };
         let describe = |((id, field), (ty, public)): ((_, &ra_ap_hir_def::signatures::FieldData), _)| Field {
             name: field.name.as_str().to_owned(),
             ty: self.ty(ty),
-            public,
+            public: public && !is_internal(id),
             annotation: syntax
                 .as_ref()
                 .and_then(|all| self.annotation(variant, all.with_value(all.value[id].syntax()))),
