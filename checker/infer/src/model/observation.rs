@@ -22,7 +22,7 @@ struct Observation {
 }
 
 /// Values of recursive types are bounded, but types that grow at each level are not.
-const MOST_PARTS: usize = 2000;
+const MOST_PARTS: usize = 5000;
 
 impl Frame<'_> {
     /// What a trait method shows of a value. A name has one method for each version of its crate.
@@ -76,11 +76,11 @@ impl Frame<'_> {
     fn visit(&mut self, observation: &mut Observation, value: &Value, ty: Ty) -> Taint {
         let engine = self.engine;
         let is_special = engine.holds(ty, Content::Special(observation.method));
-        if value.is_never()
-            || !is_special
-            || observation.seen.len() > MOST_PARTS
-            || !observation.seen.insert((ty, value.clone()))
-        {
+        if value.is_never() || !is_special || !observation.seen.insert((ty, value.clone())) {
+            return self.taint_of(value);
+        }
+        if observation.seen.len() > MOST_PARTS {
+            engine.give_up(self.instance.function, Some(self.span), "this value has too many kinds of parts to follow");
             return self.taint_of(value);
         }
         if let Some(own) = engine.local_impl(observation.method, &[ty]) {

@@ -8,7 +8,7 @@ use crate::domain::Field;
 use crate::engine::Engine;
 
 /// A type that grows at each level of nesting has no end, so a search through its parts does.
-const MOST_TYPES: usize = 400;
+const MOST_TYPES: usize = 1000;
 
 /// Something that a type may hold, anywhere inside.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -64,6 +64,11 @@ impl Content {
         use Content::*;
         matches!(self, AnyPointer | LastingPointer | AnyCode | AnyObject | AnyOfTheCallers | AnyPath | AnyCell)
     }
+
+    /// What a type with too many parts to search is taken to hold, since a wrong "no" could hide a finding.
+    fn is_presumed(self) -> bool {
+        self.is_room() || matches!(self, Content::Special(_) | Content::Inexact | Content::Destructor)
+    }
 }
 
 impl Engine<'_> {
@@ -80,8 +85,12 @@ impl Engine<'_> {
                 None => pending.extend(self.parts(next, content).into_iter().filter(|part| seen.insert(*part))),
             }
         }
-        found |= seen.len() >= MOST_TYPES && content.is_room();
-        self.types.holds.borrow_mut().insert((ty, content), found);
+        let mut answers = self.types.holds.borrow_mut();
+        if !found && seen.len() < MOST_TYPES {
+            answers.extend(seen.iter().map(|part| ((*part, content), false)));
+        }
+        found |= seen.len() >= MOST_TYPES && content.is_presumed();
+        answers.insert((ty, content), found);
         found
     }
 
