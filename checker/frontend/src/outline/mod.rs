@@ -22,7 +22,7 @@ pub(crate) enum Library {
     Downloaded,
 }
 
-/// Drops comments, long tables, the bodies of functions, and the functions that no other crate can name.
+/// Drops comments, tests, long tables, the bodies of functions, and the functions that no other crate can name.
 pub(crate) fn outline(source: &str, library: Library) -> String {
     let edition = if library == Library::Standard { stdlib::EDITION } else { Edition::Edition2021 };
     let lexed = LexedStr::new(edition, source);
@@ -80,9 +80,12 @@ impl Outline<'_> {
             if let Some(bracket) = tokens.attribute(at) {
                 next = tokens.after(bracket);
                 item.has_macro_attribute |= self.is_macro_attribute(at);
-                match tokens.is_idle(bracket) && !item.has_macro_attribute {
-                    true => self.output.push_str(if self.output.ends_with(' ') { "" } else { " " }),
-                    false => self.write_verbatim(at, next, item.has_macro_attribute),
+                if let Some(after) = self.test_module(at).filter(|_| at == item.start) {
+                    (next, item) = (after, self.begin_item(after));
+                } else if item.has_macro_attribute || !tokens.is_idle(bracket) {
+                    self.write_verbatim(at, next, item.has_macro_attribute);
+                } else if self.output.ends_with(|it: char| !" ;{}]".contains(it)) {
+                    self.output.push(' ');
                 }
             } else if let Some(after) = tokens.repetition(at).filter(|&after| after <= end && item.signature.is_none())
             {
@@ -152,6 +155,14 @@ impl Outline<'_> {
         before(1) != "$" && item.signature.is_none_or(|(_, depth)| depth == 0 && !is_macro_input)
     }
 
+    /// The end of the module that starts at `at` with `#[cfg(test)]`, if one does.
+    fn test_module(&self, at: usize) -> Option<usize> {
+        let words = ["#", "[", "cfg", "(", "test", ")", "]", "mod"];
+        let is_one = words.iter().zip(at..).all(|(word, at)| self.tokens.text(at) == *word);
+        let body = at + words.len() + 1;
+        (is_one && self.tokens.kind(body) == T!['{']).then(|| self.tokens.after(body))
+    }
+
     /// The item and the end of a call by which the standard library only documents an impl for tuples.
     fn documented_item(&self, at: usize) -> Option<(usize, usize)> {
         let tokens = self.tokens;
@@ -179,8 +190,9 @@ impl Outline<'_> {
         let tokens = self.tokens;
         let has = |word: &str| tokens.trees(item.start, keyword).any(|at| tokens.text(at) == word);
         let is_downloaded = self.library == Library::Downloaded;
-        // Array lengths in signatures are computed by constant functions.
-        let is_evaluated = has("const") && (is_downloaded || place.template.is_none());
+        // Array lengths in signatures are computed by constant functions, of which std's are short.
+        let is_short = tokens.after(body) - body < 40;
+        let is_evaluated = has("const") && (is_downloaded || is_short && place.template.is_none());
         if item.has_macro_attribute || is_downloaded && self.hides_result(keyword, body) {
             self.write_verbatim(body, tokens.after(body), true);
         } else if is_evaluated {
@@ -259,7 +271,7 @@ impl Outline<'_> {
 
     /// Whether the `=` at `at` gives a constant or a static nothing but a long array.
     fn is_table(&self, start: usize, at: usize, end: usize) -> bool {
-        const MIN_TOKENS: usize = 200;
+        const MIN_TOKENS: usize = 24;
         let tokens = self.tokens;
         let array = at + 1 + usize::from(tokens.kind(at + 1) == T![&]);
         let after = tokens.after(array);

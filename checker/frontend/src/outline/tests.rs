@@ -21,6 +21,11 @@ fn comments_bodies_and_idle_attributes_go() {
     check_both("pub struct A { #[doc(hidden)] pub a: u8 }", "pub struct A { #[doc(hidden)] pub a: u8 }");
     check_both("cfg_rt! { /// One.\n pub fn f() { 1 } }", "cfg_rt! { pub fn f(); }");
     assert_eq!(outline("pub\n#[inline]/**/struct/**/A;", Library::Standard), "pub struct A;");
+    assert_eq!(
+        outline("type A < B > = & 'a dyn C < D = r#e > ;", Library::Standard),
+        "type A<B> = & 'a dyn C<D=r#e> ;"
+    );
+    check_both("#[cfg(test)] mod tests { use a; } #[cfg(test)] mod b; use c;", "#[cfg(test)] mod b; use c;");
 }
 
 #[test]

@@ -112,7 +112,7 @@ impl<'a> Tokens<'a> {
         if keeps_docs && token.is_documented {
             // A macro may demand a doc comment.
             output.push_str("\n///\n");
-        } else if token.is_spaced && !output.ends_with(' ') {
+        } else if token.is_spaced && needs_space(output, token.text) {
             output.push(' ');
         }
         output.push_str(token.text);
@@ -167,6 +167,14 @@ impl<'a> Tokens<'a> {
         }
         variables
     }
+}
+
+/// White space costs the parser as much as any other token.
+fn needs_space(before: &str, after: &str) -> bool {
+    let (Some(left), Some(right)) = (before.bytes().next_back(), after.bytes().next()) else { return false };
+    let is_bracket = |byte: u8| b"()[]{}".contains(&byte);
+    let is_apart = |word: u8, sign: u8| (word.is_ascii_alphabetic() || word == b'_') && b"!&*+,:;<=>".contains(&sign);
+    !(left == b' ' || is_bracket(left) || is_bracket(right) || is_apart(left, right) || is_apart(right, left))
 }
 
 fn is_outer_doc(trivia: &str) -> bool {

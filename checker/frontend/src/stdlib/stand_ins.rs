@@ -146,7 +146,7 @@ const ADDITIONS: [(&str, &str); 3] = [
 pub(super) fn apply(path: &str, mut text: String) -> String {
     for (_, start, rules) in MACROS.iter().filter(|(file, ..)| *file == path) {
         // The new definition takes over the attributes, and the old one stays under another name.
-        let opening = if rules.starts_with('(') { "(" } else { " {" };
+        let (start, opening) = (start.replace("! ", "!"), &rules[..1]);
         text = text.replace(&format!("{start}{opening}"), &format!("{start} {rules} {start}_as_shipped{opening}"));
     }
     if MACROS.iter().any(|(file, _, rules)| *file == path && rules.contains(" any_")) {
