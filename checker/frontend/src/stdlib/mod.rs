@@ -69,10 +69,9 @@ pub(crate) fn samples(toolchain: &Toolchain) -> impl Iterator<Item = PathBuf> {
     sources.chain([Origin::Documentation(toolchain.sysroot.join(PAGES))]).map(|origin| sample(&origin))
 }
 
-/// Whether a file of the library holds vector instructions or the tests for them, which are slow to
-/// load and seldom used.
+/// Whether a file of the library holds vector instructions, which are slow to load and seldom used.
 pub(crate) fn is_vector_code(path: &str) -> bool {
-    ["stdarch/", "portable-simd/", "std_detect/src/detect/"].iter().any(|folder| path.starts_with(folder))
+    path.starts_with("stdarch/") || path.starts_with("portable-simd/")
 }
 
 pub(crate) fn is_on_every_platform(path: &str) -> bool {
@@ -89,7 +88,6 @@ pub(crate) fn mentions_vector_code(text: &str) -> bool {
     });
     let modules = ["::{", "::*", "::x86", "::aarch64", "::arm", "::wasm", "::riscv", "::loongarch", "::s390x"];
     text.contains("portable_simd")
-        || text.contains("_feature_detected")
         || after_arch.into_iter().any(|(is_in_std, rest)| {
             is_in_std && !rest.starts_with("::") || modules.iter().any(|module| rest.starts_with(module))
         })
@@ -233,7 +231,6 @@ mod tests {
     fn vector_code_is_wanted_only_by_name() {
         assert!(mentions_vector_code("use std::{arch::x86_64::*, io};"));
         assert!(mentions_vector_code("use core::arch as cpu;"));
-        assert!(mentions_vector_code("is_x86_feature_detected!(\"avx2\")"));
         assert!(!mentions_vector_code("use crate::search::{Match}; std::arch::asm!(\"nop\"); target_arch"));
     }
 }
