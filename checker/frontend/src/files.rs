@@ -116,7 +116,7 @@ impl Files {
     pub(crate) fn parser_text(&self, id: FileId) -> String {
         let mut text = self.text(id).map(|text| for_parser(&text)).unwrap_or_default();
         if self.is_outlined(&self.get(id).path) {
-            text = outline::outline(&text, outline::Library::Downloaded);
+            text = outline::of_download(&text);
             // Only what the parser gets has to be within the limits, and that is far less to go through.
             if limits::check_nesting(&text).is_err() {
                 text.clear();

@@ -27,6 +27,7 @@ mod stdlib;
 mod threads;
 mod toolchain;
 mod typing;
+mod user_cache;
 mod workspace;
 
 pub use build::wrap_rustc;

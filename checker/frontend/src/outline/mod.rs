@@ -9,17 +9,37 @@ mod tests;
 mod tokens;
 
 use std::cell::OnceCell;
+use std::sync::LazyLock;
 
 use ra_ap_parser::{Edition, LexedStr, T};
 
 use self::tokens::Tokens;
-use crate::stdlib;
+use crate::{stdlib, user_cache};
+
+/// A stored outline goes out of date when the code that makes it changes.
+pub(crate) const RECIPE: [&str; 2] = [include_str!("mod.rs"), include_str!("tokens.rs")];
+/// A shorter file is outlined about as fast as a stored outline is read.
+const SHORTEST_STORED: usize = 16 << 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Library {
     /// It uses no proc macro, and no function that its macros define or that hides its type matters.
     Standard,
     Downloaded,
+}
+
+/// The outline of a downloaded file, which is stored if the file is long.
+pub(crate) fn of_download(source: &str) -> String {
+    static RECIPE_HASH: LazyLock<blake3::Hash> = LazyLock::new(|| blake3::hash(RECIPE.concat().as_bytes()));
+    if source.len() < SHORTEST_STORED {
+        return outline(source, Library::Downloaded);
+    }
+    let name = format!("outlines/{}", blake3::keyed_hash(RECIPE_HASH.as_bytes(), source.as_bytes()).to_hex());
+    user_cache::read(&name).unwrap_or_else(|| {
+        let text = outline(source, Library::Downloaded);
+        user_cache::write(&name, &text);
+        text
+    })
 }
 
 /// Drops comments, tests, long tables, the bodies of functions, and the functions that no other crate can name.

@@ -4,14 +4,13 @@ mod html;
 pub(crate) mod stand_ins;
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use ra_ap_span::Edition;
 
 use crate::toolchain::Toolchain;
-use crate::{Error, outline, threads};
+use crate::{Error, outline, threads, user_cache};
 
 /// Slimmed files by their path in the library, such as `core/src/lib.rs`.
 pub(crate) type Library = BTreeMap<String, String>;
@@ -35,13 +34,7 @@ const COMPONENT: &str = "lib/rustlib/src/rust/library";
 const PAGES: &str = "share/doc/rust/html/src";
 
 /// The copy goes out of date when the code that makes it changes.
-const RECIPE: [&str; 5] = [
-    include_str!("mod.rs"),
-    include_str!("html.rs"),
-    include_str!("stand_ins.rs"),
-    include_str!("../outline/mod.rs"),
-    include_str!("../outline/tokens.rs"),
-];
+const RECIPE: [&str; 3] = [include_str!("mod.rs"), include_str!("html.rs"), include_str!("stand_ins.rs")];
 
 enum Origin {
     Source(PathBuf),
@@ -50,16 +43,13 @@ enum Origin {
 
 pub(crate) fn load(toolchain: &Toolchain, jobs: usize, progress: &dyn Fn(&str)) -> Result<Library, Error> {
     let origin = find(&toolchain.sysroot, chosen_source())?;
-    let copy = cache_folder().map(|folder| folder.join(format!("std-{}", &key(toolchain, &origin)[..24])));
-    if let Some(library) = copy.as_ref().and_then(|path| unpack(&fs::read_to_string(path).ok()?)) {
-        return Ok(library);
+    let name = format!("std-{}", &key(toolchain, &origin)[..24]);
+    if let Some(packed) = user_cache::read(&name) {
+        return Ok(unpack(&packed));
     }
     progress("Preparing the standard library");
     let library = prepare(&origin, jobs)?;
-    if let Some(path) = copy {
-        // Without a cache the next run is only slower.
-        _ = write_atomically(&path, &pack(&library));
-    }
+    user_cache::write(&name, &pack(&library));
     Ok(library)
 }
 
@@ -127,17 +117,12 @@ fn key(toolchain: &Toolchain, origin: &Origin) -> String {
     let sample = sample(origin);
     let stamp = fs::metadata(&sample).and_then(|file| Ok((file.len(), file.modified()?))).ok();
     let mut hasher = blake3::Hasher::new();
-    for part in RECIPE.into_iter().chain([toolchain.version.as_str(), &format!("{sample:?} {stamp:?}")]) {
+    for part in
+        RECIPE.into_iter().chain(outline::RECIPE).chain([toolchain.version.as_str(), &format!("{sample:?} {stamp:?}")])
+    {
         hasher.update(part.as_bytes());
     }
     hasher.finalize().to_hex().to_string()
-}
-
-fn cache_folder() -> Option<PathBuf> {
-    let absolute = |name: &str| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    let in_home = if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" };
-    let base = absolute("XDG_CACHE_HOME").or_else(|| absolute("LOCALAPPDATA"));
-    Some(base.or_else(|| Some(absolute("HOME")?.join(in_home)))?.join("cargo-det-check"))
 }
 
 fn prepare(origin: &Origin, jobs: usize) -> Result<Library, Error> {
@@ -177,26 +162,14 @@ fn path_of_page(page: &str) -> Option<String> {
     Some(if PARTS.iter().any(|part| rest.starts_with(part)) { rest.to_owned() } else { format!("{krate}/src/{rest}") })
 }
 
-/// A checksum, then each path and text, all ended by NUL.
+/// Each path and text, all ended by NUL.
 fn pack(library: &Library) -> String {
-    let content: String = library.iter().flat_map(|(path, text)| [path, "\0", text, "\0"]).collect();
-    format!("{}\0{content}", blake3::hash(content.as_bytes()).to_hex())
+    library.iter().flat_map(|(path, text)| [path, "\0", text, "\0"]).collect()
 }
 
-fn unpack(packed: &str) -> Option<Library> {
-    let (checksum, content) = packed.split_once('\0')?;
-    let mut fields = content.split('\0').map(str::to_owned);
-    let is_intact = blake3::hash(content.as_bytes()).to_hex().as_str() == checksum;
-    is_intact.then(|| std::iter::from_fn(|| fields.next().zip(fields.next())).collect())
-}
-
-fn write_atomically(path: &Path, content: &str) -> std::io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(content.as_bytes())?;
-    file.persist(path)?;
-    Ok(())
+fn unpack(packed: &str) -> Library {
+    let mut fields = packed.split('\0').map(str::to_owned);
+    std::iter::from_fn(|| fields.next().zip(fields.next())).collect()
 }
 
 #[cfg(test)]
@@ -204,11 +177,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_damaged_copy_is_a_miss() {
+    fn a_copy_has_every_file() {
         let library = Library::from([("a.rs".to_owned(), "fn a();".to_owned()), ("b.rs".to_owned(), String::new())]);
-        let packed = pack(&library);
-        assert_eq!(unpack(&packed), Some(library));
-        assert_eq!(unpack(&packed[..packed.len() - 3]), None);
+        assert_eq!(unpack(&pack(&library)), library);
     }
 
     #[test]
