@@ -4,7 +4,7 @@
 //! therefore start with what its latest bodies call. No answer depends on who typed a body.
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use ra_ap_hir_def::signatures::FunctionSignature;
 use ra_ap_hir_def::{CallableDefId, DefWithBodyId, FunctionId, ItemContainerId, Lookup};
@@ -33,7 +33,7 @@ struct Queue {
 }
 
 /// The workspace's functions by their names, which stand in for the impls of its traits.
-type ByName<'a> = FxHashMap<&'a Name, Vec<FunctionId>>;
+type ByName = FxHashMap<Name, Vec<FunctionId>>;
 
 impl<'a> Typing<'a> {
     pub(crate) fn new(inventory: &'a Inventory) -> Typing<'a> {
@@ -43,13 +43,11 @@ impl<'a> Typing<'a> {
 
     /// Returns when no body is left. A panic here comes back when the body is lowered, and is reported then.
     pub(crate) fn run_ahead(&self, db: &Database, threads: usize) {
+        let by_name = OnceLock::new();
         in_parallel(db, threads, &vec![(); threads], |db, ()| {
-            let mut by_name = ByName::default();
-            for &id in &self.inventory.functions {
-                by_name.entry(&FunctionSignature::of(db, id).name).or_default().push(id);
-            }
+            let by_name = by_name.get_or_init(|| self.functions_by_name(db));
             while let Some((owner, is_read)) = self.next() {
-                let callees = threads::guard(|| self.callees(db, owner, &by_name)).unwrap_or_default();
+                let callees = threads::guard(|| self.callees(db, owner, by_name)).unwrap_or_default();
                 let Queue { waiting, called, .. } = &mut *self.queue();
                 let callees = callees.into_iter().map(DefWithBodyId::from).filter(|it| waiting.contains(it));
                 if is_read { callees.rev().for_each(|it| called.push_front(it)) } else { called.extend(callees) }
@@ -81,7 +79,15 @@ impl<'a> Typing<'a> {
         Some((candidates.find(|owner| waiting.remove(owner))?, false))
     }
 
-    fn callees(&self, db: &Database, owner: DefWithBodyId, by_name: &ByName<'_>) -> Vec<FunctionId> {
+    fn functions_by_name(&self, db: &Database) -> ByName {
+        let mut by_name = ByName::default();
+        for &id in &self.inventory.functions {
+            by_name.entry(FunctionSignature::of(db, id).name.clone()).or_default().push(id);
+        }
+        by_name
+    }
+
+    fn callees(&self, db: &Database, owner: DefWithBodyId, by_name: &ByName) -> Vec<FunctionId> {
         let types = InferenceResult::of(db, owner);
         let named = types.expression_types().filter_map(|(expr, ty)| match ty.kind() {
             TyKind::FnDef(callable, _) if let CallableDefId::FunctionId(id) = callable.0 => Some(id),

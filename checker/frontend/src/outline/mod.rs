@@ -153,9 +153,12 @@ impl Outline<'_> {
         let before = |distance: usize| at.checked_sub(distance).map_or("", |it| tokens.text(it));
         let is_macro_input = before(1) == "!" && at >= 2 && tokens.kind(at - 2) == T![ident];
         let header = || tokens.trees(item.start, at);
+        let is_in_signature = item.signature.is_some_and(|(_, depth)| depth > 0 || is_macro_input);
+        if before(1) == "$" || is_in_signature {
+            self.write_verbatim(at, end, true);
+            return false;
+        }
         match item.signature {
-            _ if before(1) == "$" => self.write_verbatim(at, end, true),
-            Some((_, depth)) if depth > 0 || is_macro_input => self.write_verbatim(at, end, true),
             Some((keyword, _)) => self.write_body(item, keyword, at, place),
             None if item.has_macro_attribute => self.write_verbatim(at, end, true),
             // By custom, these macros only put a `cfg` on each item that they are given.
@@ -172,7 +175,7 @@ impl Outline<'_> {
             }
             None => self.write_group(at, Place { container: self.container(item.start, at), ..place }),
         }
-        before(1) != "$" && item.signature.is_none_or(|(_, depth)| depth == 0 && !is_macro_input)
+        true
     }
 
     /// The end of the module that starts at `at` with `#[cfg(test)]`, if one does.

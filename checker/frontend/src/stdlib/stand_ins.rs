@@ -75,38 +75,38 @@ macro_rules! any_arithmetic {
 }
 ";
 
-/// A file, the start of a macro's definition there, and the rules that replace its own.
+/// A file, the start of a macro's definition as its outline spells it, and the rules that replace its own.
 const MACROS: [(&str, &str, &str); 11] = [
-    (BIT_OPERATORS, "macro_rules! shl_impl_all", "{ ($($t:ty)*) => { any_shift! { Shl shl $($t)* } } }"),
-    (BIT_OPERATORS, "macro_rules! shr_impl_all", "{ ($($t:ty)*) => { any_shift! { Shr shr $($t)* } } }"),
+    (BIT_OPERATORS, "macro_rules!shl_impl_all", "{ ($($t:ty)*) => { any_shift! { Shl shl $($t)* } } }"),
+    (BIT_OPERATORS, "macro_rules!shr_impl_all", "{ ($($t:ty)*) => { any_shift! { Shr shr $($t)* } } }"),
     (
         BIT_OPERATORS,
-        "macro_rules! shl_assign_impl_all",
+        "macro_rules!shl_assign_impl_all",
         "{ ($($t:ty)*) => { any_shift! { mut ShlAssign shl_assign $($t)* } } }",
     ),
     (
         BIT_OPERATORS,
-        "macro_rules! shr_assign_impl_all",
+        "macro_rules!shr_assign_impl_all",
         "{ ($($t:ty)*) => { any_shift! { mut ShrAssign shr_assign $($t)* } } }",
     ),
     (
         WRAPPING,
-        "macro_rules! wrapping_impl",
+        "macro_rules!wrapping_impl",
         "{ ($($t:ty)*) => { any_arithmetic! { Wrapping } any_sign! { Wrapping Neg neg } } }",
     ),
     (
         WRAPPING,
-        "macro_rules! sh_impl_all",
+        "macro_rules!sh_impl_all",
         "{ ($($t:ty)*) => { any_wrapping_shift! { Shl shl ShlAssign shl_assign Shr shr ShrAssign shr_assign } } }",
     ),
     (
         "core/src/num/saturating.rs",
-        "macro_rules! saturating_impl",
+        "macro_rules!saturating_impl",
         "{ ($($t:ty)*) => { any_arithmetic! { Saturating } } }",
     ),
     (
         "std/src/thread/local.rs",
-        "macro_rules! thread_local",
+        "macro_rules!thread_local",
         "{ ($($(#[$attribute:meta])* $visibility:vis static $name:ident: $type:ty = $value:expr);* $(;)?) => {$(
             $(#[$attribute])* $visibility static $name: $crate::thread::LocalKey<$type> =
                 $crate::thread::LocalKey::<$type>::holding_initial_value($value);
@@ -114,14 +114,14 @@ const MACROS: [(&str, &str, &str); 11] = [
     ),
     (
         "alloc/src/macros.rs",
-        "macro_rules! vec",
+        "macro_rules!vec",
         "{ () => { $crate::vec::Vec::new() };
            ($element:expr; $count:expr) => { $crate::vec::from_elem($element, $count) };
            ($($element:expr),+ $(,)?) => { $crate::vec::from_array([$($element),+]) } }",
     ),
     (
         "alloc/src/macros.rs",
-        "macro_rules! format",
+        "macro_rules!format",
         "{ ($($input:tt)*) => { $crate::fmt::format($crate::__export::format_args!($($input)*)) } }",
     ),
     ("core/src/pin.rs", "pub macro pin", "($pinned:expr $(,)?) { $crate::pin::Pin::new_unchecked(&mut { $pinned }) }"),
@@ -146,7 +146,7 @@ const ADDITIONS: [(&str, &str); 3] = [
 pub(super) fn apply(path: &str, mut text: String) -> String {
     for (_, start, rules) in MACROS.iter().filter(|(file, ..)| *file == path) {
         // The new definition takes over the attributes, and the old one stays under another name.
-        let (start, opening) = (start.replace("! ", "!"), &rules[..1]);
+        let opening = &rules[..1];
         text = text.replace(&format!("{start}{opening}"), &format!("{start} {rules} {start}_as_shipped{opening}"));
     }
     if MACROS.iter().any(|(file, _, rules)| *file == path && rules.contains(" any_")) {
