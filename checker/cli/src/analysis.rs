@@ -14,7 +14,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::{Config, Pass};
 use crate::failure::Failure;
-use crate::terminal::{Progress, Timings};
+use crate::progress::Progress;
+use crate::terminal::Timings;
 
 static BUILT_IN_SPECS: LazyLock<Result<Arc<Specs>, String>> = LazyLock::new(|| read_specs(&[]));
 

@@ -14,7 +14,8 @@ use crate::cache::Cache;
 use crate::config::Config;
 use crate::coverage;
 use crate::failure::Failure;
-use crate::terminal::{self, Progress, Timings};
+use crate::progress::Progress;
+use crate::terminal::{self, Timings};
 
 const BASELINE_FILE: &str = "det-check-baseline.toml";
 

@@ -7,6 +7,7 @@ mod commands;
 mod config;
 mod coverage;
 mod failure;
+mod progress;
 mod rerun;
 mod terminal;
 mod watch;

@@ -1,16 +1,11 @@
-//! Standard output and standard error: results, notes, progress and timings.
+//! Standard output and standard error: results, notes and timings.
 
 use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
 
 use clap::ColorChoice;
-use det_check_report::printable;
 
 use crate::failure::Failure;
-
-/// Keeps a progress line from wrapping, which would leave its start behind when it is cleared.
-const PROGRESS_WIDTH: usize = 60;
-const CLEAR_LINE: &str = "\r\x1b[K";
 
 /// Writes a result to standard output. A reader that has left wants no more, which is no failure.
 pub(crate) fn print(text: &str) -> Result<(), Failure> {
@@ -38,29 +33,6 @@ pub(crate) fn has_color(choice: ColorChoice, stream: &impl IsTerminal) -> bool {
 
 pub(crate) fn is_capable(stream: &impl IsTerminal) -> bool {
     stream.is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
-}
-
-/// One line on a terminal that says what is going on. It is removed when this is dropped.
-pub(crate) struct Progress {
-    is_shown: bool,
-}
-
-impl Progress {
-    pub(crate) fn new(quiet: bool) -> Progress {
-        Progress { is_shown: !quiet && is_capable(&io::stderr()) }
-    }
-
-    pub(crate) fn show(&self, activity: &str) {
-        if self.is_shown {
-            note(&format!("{CLEAR_LINE}{}", printable(activity).chars().take(PROGRESS_WIDTH).collect::<String>()));
-        }
-    }
-}
-
-impl Drop for Progress {
-    fn drop(&mut self) {
-        self.show("");
-    }
 }
 
 /// How long each phase of a run took.

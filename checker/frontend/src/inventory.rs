@@ -16,6 +16,7 @@ use rustc_hash::FxHashMap;
 
 use crate::database::Database;
 use crate::graph::Graph;
+use crate::progress::Reporter;
 use crate::{stdlib, threads};
 
 /// Every list is in the order of declaration, with the items inside bodies after the others.
@@ -36,8 +37,8 @@ pub(crate) struct Inventory {
 }
 
 impl Inventory {
-    pub(crate) fn take(db: &Database, graph: &Graph, jobs: usize) -> Inventory {
-        resolve_crates(db, graph, jobs);
+    pub(crate) fn take(db: &Database, graph: &Graph, jobs: usize, reporter: &Reporter) -> Inventory {
+        resolve_crates(db, graph, jobs, reporter);
         let mut inventory = Inventory::default();
         graph.members().for_each(|(krate, _)| inventory.add_items(db, graph, crate_def_map(db, krate)));
         let mut visited = 0;
@@ -45,8 +46,10 @@ impl Inventory {
             let owners = inventory.bodies.split_off(visited);
             inventory.bodies.extend(&owners);
             visited = inventory.bodies.len();
+            let count = reporter.count("Expanding bodies", owners.len());
             let expand = |db: &Database, &owner: &DefWithBodyId| {
                 let (body, source_map) = Body::with_source_map(db, owner);
+                count.step();
                 let blocks: Vec<ModuleId> = body.blocks(db).map(|(_, items)| items.root_module_id()).collect();
                 (blocks, source_map.expansions().filter_map(|(_, &call)| included_file(db, call)).collect::<Vec<_>>())
             };
@@ -117,7 +120,7 @@ impl Inventory {
 
 /// Resolves the names of every crate. A crate must wait for its dependencies, so the crates go level
 /// by level, and while one thread is in the standard library the others parse what is to come.
-fn resolve_crates(db: &Database, graph: &Graph, jobs: usize) {
+fn resolve_crates(db: &Database, graph: &Graph, jobs: usize, reporter: &Reporter) {
     enum Task {
         ResolveStandard,
         Resolve(Crate),
@@ -145,9 +148,14 @@ fn resolve_crates(db: &Database, graph: &Graph, jobs: usize) {
     tasks.extend(crates.into_iter().map(Task::Resolve));
     // The first body to be typed would wait for all of these, with the other threads behind it.
     tasks.extend(graph.crates.iter().map(|(krate, _)| Task::ListImpls(*krate)));
+    let count = reporter.count("Resolving the names of crates", graph.crates.len());
+    let resolve = |db: &Database, krate| {
+        crate_def_map(db, krate);
+        count.step();
+    };
     in_parallel(db, jobs, &tasks, |db, task| match *task {
-        Task::ResolveStandard => standard().for_each(|(krate, _)| _ = crate_def_map(db, *krate)),
-        Task::Resolve(krate) => _ = crate_def_map(db, krate),
+        Task::ResolveStandard => standard().for_each(|(krate, _)| resolve(db, *krate)),
+        Task::Resolve(krate) => resolve(db, krate),
         Task::ParseModules(krate) => parse_modules(db, krate.data(db).root_file_id, true, krate),
         Task::Parse(file, krate) => _ = file_item_tree(db, file.into(), krate),
         Task::ListImpls(krate) => _ = TraitImpls::for_crate(db, krate),

@@ -19,6 +19,7 @@ mod outline;
 mod probe;
 mod proc_macros;
 mod program;
+mod progress;
 mod project;
 mod runaway;
 mod selection;

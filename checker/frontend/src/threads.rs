@@ -18,7 +18,16 @@ pub(crate) fn builder() -> Builder {
 }
 
 pub(crate) fn with_large_stack<R: Send>(work: impl FnOnce() -> R + Send) -> R {
-    std::thread::scope(|scope| join(spawn(scope, work)))
+    with_large_stack_while(work, || {})
+}
+
+/// `meanwhile` runs on this thread.
+pub(crate) fn with_large_stack_while<R: Send>(work: impl FnOnce() -> R + Send, meanwhile: impl FnOnce()) -> R {
+    std::thread::scope(|scope| {
+        let worker = spawn(scope, work);
+        meanwhile();
+        join(worker)
+    })
 }
 
 /// Applies `work` to each item, on one thread for each of `states`. The results keep their order.

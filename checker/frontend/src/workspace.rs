@@ -19,7 +19,7 @@ use crate::sources::{SourceFile, Sources};
 use crate::stdlib::Library;
 use crate::toolchain::Toolchain;
 use crate::typing::Typing;
-use crate::{Error, Project, Selection, build, probe, stdlib, threads};
+use crate::{Error, Project, Selection, build, probe, progress, stdlib, threads};
 
 /// A workspace whose names are resolved.
 pub struct Workspace {
@@ -55,7 +55,7 @@ struct Setup {
 
 impl Workspace {
     /// Runs the build scripts, builds the proc macros and reads the source. `progress` gets a short
-    /// line, such as "Compiling syn v2.0.1", whenever the work moves on.
+    /// line, such as "Resolving names: 3 of 40", whenever the work moves on.
     pub fn load(project: &Project, selection: &Selection, progress: &dyn Fn(&str)) -> Result<Workspace, Error> {
         let jobs = selection.threads();
         let mut clock = Clock::start();
@@ -68,6 +68,7 @@ impl Workspace {
         })?;
         clock.lap("cargo");
 
+        progress("Loading the toolchain and the proc macros");
         let toolchain = Toolchain::of(&sample.invocation.rustc, units.iter().map(|unit| &unit.invocation))?;
         let inputs = BuildInputs::take(project, &units, &toolchain, &start);
         let mut built_in = stdlib::load(&toolchain, jobs, progress)?;
@@ -77,9 +78,8 @@ impl Workspace {
         let proc_macros = ProcMacros::load(&units, &toolchain, &build::folder(project), jobs);
         clock.lap("toolchain");
 
-        progress("Resolving names");
         let build = Build { project, units: &units, sample, toolchain: &toolchain, proc_macros: &proc_macros };
-        let (db, loaded) = resolve_names(&built_in, &build, jobs)?;
+        let (db, loaded) = resolve_names(&built_in, &build, jobs, progress)?;
         clock.lap("names");
         let setup = Setup { description: project.description, selection: selection.clone(), units, toolchain, inputs };
         Ok(Workspace { db: Mutex::new(db), loaded, setup, timings: clock.timings })
@@ -165,7 +165,7 @@ impl Workspace {
                 db.set_file_text_with_durability(id, &text, db.files.durability(path));
             }
         }
-        let (surveyed, view) = survey(db, &self.loaded.graph, toolchain, jobs);
+        let (surveyed, view) = survey(db, &self.loaded.graph, toolchain, jobs, progress);
         if view != db.files.view {
             // The database has seen an expansion stopped, so no later edit may be applied to it.
             self.setup.description = blake3::hash(&[]);
@@ -195,7 +195,12 @@ fn discard(db: Database) {
 }
 
 /// Starts again if an attempt shows that the files must be seen differently, which is rare.
-fn resolve_names(built_in: &Arc<Library>, build: &Build<'_>, jobs: usize) -> Result<(Database, Loaded), Error> {
+fn resolve_names(
+    built_in: &Arc<Library>,
+    build: &Build<'_>,
+    jobs: usize,
+    progress: &dyn Fn(&str),
+) -> Result<(Database, Loaded), Error> {
     let home = inputs::cargo_home();
     let is_shown = |unit: &Unit| {
         let is_annotations = |&(_, index): &(String, usize)| build.units[index].invocation.crate_name == ANNOTATIONS;
@@ -208,7 +213,7 @@ fn resolve_names(built_in: &Arc<Library>, build: &Build<'_>, jobs: usize) -> Res
         let mut db =
             Database::new(Files::new(built_in.clone(), build.toolchain.sysroot.join("built-in"), view.clone()));
         let graph = Graph::load(&mut db, build)?;
-        let (surveyed, next) = survey(&db, &graph, build.toolchain, jobs);
+        let (surveyed, next) = survey(&db, &graph, build.toolchain, jobs, progress);
         let is_final = std::mem::replace(&mut view, next) == view;
         match surveyed {
             Ok((inventory, sources)) if is_final => return Ok((db, Loaded { graph, inventory, sources })),
@@ -227,12 +232,13 @@ fn survey(
     graph: &Graph,
     toolchain: &Toolchain,
     jobs: usize,
+    progress: &dyn Fn(&str),
 ) -> (Result<(Inventory, Sources), Error>, View) {
     let (db, mut view) = (db.clone(), db.files.view.clone());
-    threads::with_large_stack(move || {
+    progress::relay(progress, move |reporter| {
         ra_ap_hir_ty::attach_db(&db, || {
             let surveyed = threads::guard(|| {
-                let inventory = Inventory::take(&db, graph, jobs);
+                let inventory = Inventory::take(&db, graph, jobs, reporter);
                 Sources::collect(&db, graph, &inventory, toolchain, jobs).map(|sources| (inventory, sources))
             });
             let surveyed = surveyed.unwrap_or_else(|message| {

@@ -15,7 +15,7 @@ use super::{BuildArguments, RerunArguments};
 use crate::arguments::RuleArguments;
 use crate::config::Config;
 use crate::failure::Failure;
-use crate::terminal::Progress;
+use crate::progress::Progress;
 
 /// A longer expression is named by what it calls.
 const LONGEST_QUOTE: usize = 40;

@@ -1,10 +1,11 @@
 //! Learns the crate graph from a `cargo check` that compiles only build scripts and proc macros.
 
 mod invocation;
+mod status;
 mod wrapper;
 
 use std::fs;
-use std::io::{BufRead, BufReader, Read};
+use std::io::BufReader;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
@@ -65,11 +66,13 @@ pub(crate) fn units(project: &Project, selection: &Selection, progress: &dyn Fn(
 }
 
 fn run_cargo(project: &Project, selection: &Selection, progress: &dyn Fn(&str)) -> Result<Vec<Artifact>, Error> {
+    progress("Building with Cargo");
     let mut command = cargo();
     command.args(["check", "--message-format=json", "--color=never"]).args(selection.check_flags());
     // The empty outputs must never reach the user's own cache, wherever that is configured to be.
     command.arg("--target-dir").arg(folder(project)).env("CARGO_BUILD_BUILD_DIR", folder(project));
-    command.env("CARGO_INCREMENTAL", "0").env("CARGO_TERM_PROGRESS_WHEN", "never");
+    command.env("CARGO_INCREMENTAL", "0");
+    status::request(&mut command);
     command.stdout(Stdio::piped()).stderr(Stdio::piped());
     let started = wrapper::install(&mut command).and_then(|()| command.spawn());
     let mut child = started.map_err(|error| cannot_run(&command, &error))?;
@@ -77,7 +80,7 @@ fn run_cargo(project: &Project, selection: &Selection, progress: &dyn Fn(&str)) 
     let (stdout, stderr) = child.stdout.take().zip(child.stderr.take()).expect("both streams are piped");
     let (messages, complaint) = std::thread::scope(|scope| {
         let messages = scope.spawn(|| Message::parse_stream(BufReader::new(stdout)).flatten().collect::<Vec<_>>());
-        let complaint = follow_status(stderr, progress);
+        let complaint = status::follow(stderr, progress);
         (messages.join().unwrap_or_default(), complaint)
     });
     let status = child.wait().map_err(|error| cannot_run(&command, &error))?;
@@ -101,20 +104,6 @@ fn run_cargo(project: &Project, selection: &Selection, progress: &dyn Fn(&str)) 
         problem.trim().trim_start_matches("error: "),
         "correct this first: `cargo check` with the same flags must be able to run build scripts and build proc macros",
     ))
-}
-
-/// Passes on Cargo's status lines, and returns everything from its first error on.
-fn follow_status(stderr: impl Read, progress: &dyn Fn(&str)) -> String {
-    let mut complaint = String::new();
-    for line in BufReader::new(stderr).split(b'\n').map_while(Result::ok) {
-        let line = String::from_utf8_lossy(&line);
-        if !complaint.is_empty() || line.starts_with("error") {
-            complaint.extend([&line, "\n"]);
-        } else if ["Compiling ", "Download", "Updating ", "Blocking "].iter().any(|it| line.trim().starts_with(it)) {
-            progress(line.trim());
-        }
-    }
-    complaint
 }
 
 /// Absent if the record is missing or damaged, or was made before the package moved.

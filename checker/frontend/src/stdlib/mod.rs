@@ -9,6 +9,7 @@ use std::{env, fs};
 
 use ra_ap_span::Edition;
 
+use crate::progress::{self, Reporter};
 use crate::toolchain::Toolchain;
 use crate::{Error, outline, threads, user_cache};
 
@@ -47,8 +48,7 @@ pub(crate) fn load(toolchain: &Toolchain, jobs: usize, progress: &dyn Fn(&str)) 
     if let Some(packed) = user_cache::read(&name) {
         return Ok(unpack(&packed));
     }
-    progress("Preparing the standard library");
-    let library = prepare(&origin, jobs)?;
+    let library = progress::relay(progress, |reporter| prepare(&origin, jobs, reporter))?;
     user_cache::write(&name, &pack(&library));
     Ok(library)
 }
@@ -125,7 +125,7 @@ fn key(toolchain: &Toolchain, origin: &Origin) -> String {
     hasher.finalize().to_hex().to_string()
 }
 
-fn prepare(origin: &Origin, jobs: usize) -> Result<Library, Error> {
+fn prepare(origin: &Origin, jobs: usize, reporter: &Reporter) -> Result<Library, Error> {
     let (Origin::Source(root) | Origin::Documentation(root)) = origin;
     let mut files = Vec::new();
     for entry in walkdir::WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter().flatten() {
@@ -136,7 +136,9 @@ fn prepare(origin: &Origin, jobs: usize) -> Result<Library, Error> {
         };
         files.extend(name.filter(|name| is_wanted(name)).map(|name| (name, entry.into_path())));
     }
+    let count = reporter.count("Preparing the standard library", files.len());
     let read = |(): &mut (), (name, path): &(String, PathBuf)| {
+        count.step();
         let mut text = fs::read_to_string(path).map_err(|error| Error::io("read", path, &error))?;
         if let Origin::Documentation(_) = origin {
             text = html::source_of(&text).ok_or_else(|| {
