@@ -12,6 +12,7 @@ use salsa::{Durability, Setter};
 
 use crate::files::Files;
 use crate::runaway::Watch;
+use crate::threads;
 
 /// A clone shares everything, and may go to another thread.
 #[salsa::db]
@@ -39,6 +40,18 @@ impl Database {
         ra_ap_hir_def::set_expand_proc_attr_macros(&mut db, true);
         db
     }
+}
+
+/// Gives `None` for each item whose work panics.
+pub(crate) fn in_parallel<T: Sync, R: Send>(
+    db: &Database,
+    jobs: usize,
+    items: &[T],
+    work: impl Fn(&Database, &T) -> R + Sync,
+) -> Vec<Option<R>> {
+    threads::map(jobs, db.clone(), items, |db, item| {
+        threads::guard(|| ra_ap_hir_ty::attach_db(db, || work(db, item))).ok()
+    })
 }
 
 #[salsa::db]

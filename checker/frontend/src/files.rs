@@ -1,7 +1,6 @@
 //! Source files, read from disk when name resolution first reaches them.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -11,7 +10,7 @@ use ra_ap_vfs::FileId;
 use rustc_hash::FxHashMap;
 use salsa::Durability;
 
-use crate::inputs::{self, Content};
+use crate::disk::{self, Content};
 use crate::stdlib::{self, Library};
 use crate::{Error, limits, outline};
 
@@ -68,7 +67,7 @@ struct Table {
 
 impl Files {
     pub(crate) fn new(built_in: Arc<Library>, built_in_root: PathBuf, view: View) -> Files {
-        Files { built_in, built_in_root, cargo_home: inputs::cargo_home(), view, table: Mutex::default() }
+        Files { built_in, built_in_root, cargo_home: disk::cargo_home(), view, table: Mutex::default() }
     }
 
     pub(crate) fn find(&self, path: &Path) -> Option<FileId> {
@@ -106,8 +105,8 @@ impl Files {
         let file = self.get(id);
         let load = || match self.built_in_text(&file.path) {
             Some(text) => Ok(text.into()),
-            None if self.is_outlined(&file.path) => read_text(&file.path),
-            None => read(&file.path),
+            None if self.is_outlined(&file.path) => disk::read_text(&file.path),
+            None => disk::read(&file.path),
         };
         file.content.get_or_init(load).clone()
     }
@@ -166,7 +165,7 @@ impl Files {
     }
 
     pub(crate) fn is_downloaded(&self, path: &Path) -> bool {
-        self.cargo_home.as_ref().is_some_and(|home| inputs::is_downloaded(path, home))
+        self.cargo_home.as_ref().is_some_and(|home| disk::is_downloaded(path, home))
     }
 
     fn is_outlined(&self, path: &Path) -> bool {
@@ -216,27 +215,6 @@ pub(crate) fn for_parser(text: &str) -> String {
         Some(rest) => format!("   {rest}"),
         None => text,
     }
-}
-
-pub(crate) fn read(path: &Path) -> Result<Arc<str>, Error> {
-    let text = read_text(path)?;
-    limits::check_nesting(&text).map_err(|(offset, problem)| {
-        Error::at(path, &text, offset, &problem, "split it into several statements or functions")
-    })?;
-    Ok(text)
-}
-
-fn read_text(path: &Path) -> Result<Arc<str>, Error> {
-    let cannot_read = |error| Error::io("read", path, &error);
-    if fs::metadata(path).map_err(cannot_read)?.len() > limits::MAX_FILE_BYTES {
-        let problem = format!("{} is larger than the limit of {} MiB", path.display(), limits::MAX_FILE_BYTES >> 20);
-        return Err(Error::new(problem, "split it into modules, or load its data with `include_bytes!`"));
-    }
-    let text = String::from_utf8(fs::read(path).map_err(cannot_read)?).map_err(|error| {
-        let valid = String::from_utf8_lossy(&error.as_bytes()[..error.utf8_error().valid_up_to()]);
-        Error::at(path, &valid, valid.len(), "the file is not valid UTF-8", "save it as UTF-8")
-    })?;
-    Ok(text.into())
 }
 
 #[cfg(test)]

@@ -20,7 +20,7 @@ use crate::build::Unit;
 use crate::database::Database;
 use crate::proc_macros::ProcMacros;
 use crate::toolchain::Toolchain;
-use crate::{Error, Project, probe, stdlib};
+use crate::{Error, Project, outline, probe};
 
 pub(crate) const HASH_TABLES_PATH: &str = "std_hash_tables/src/lib.rs";
 
@@ -164,7 +164,7 @@ impl Draft<'_> {
         };
         let (cfgs, cwd) =
             (self.build.toolchain.cfgs(&self.build.sample.invocation), &self.build.project.workspace_root);
-        self.add(description, Settings { root, edition: stdlib::EDITION, cfgs, env: Env::default(), cwd })
+        self.add(description, Settings { root, edition: outline::STANDARD_EDITION, cfgs, env: Env::default(), cwd })
     }
 
     fn add_unit(&mut self, index: usize) -> Result<CrateBuilderId, Error> {

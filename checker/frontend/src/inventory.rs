@@ -14,10 +14,10 @@ use ra_ap_syntax::AstNode;
 use ra_ap_syntax::ast::{self, HasAttrs, HasName};
 use rustc_hash::FxHashMap;
 
-use crate::database::Database;
+use crate::database::{Database, in_parallel};
 use crate::graph::Graph;
+use crate::outline::STANDARD_EDITION;
 use crate::progress::Reporter;
-use crate::{stdlib, threads};
 
 /// Every list is in the order of declaration, with the items inside bodies after the others.
 #[derive(Default)]
@@ -142,7 +142,7 @@ fn resolve_crates(db: &Database, graph: &Graph, jobs: usize, reporter: &Reporter
     if jobs > 1 && !db.files.is_edited() {
         let files =
             standard().flat_map(|(krate, it)| db.files.portable_files_of(&it.name).map(move |file| (file, *krate)));
-        tasks.extend(files.map(|(file, krate)| Task::Parse(EditionedFileId::new(db, file, stdlib::EDITION), krate)));
+        tasks.extend(files.map(|(file, krate)| Task::Parse(EditionedFileId::new(db, file, STANDARD_EDITION), krate)));
         tasks.extend(crates.iter().rev().map(|&krate| Task::ParseModules(krate)));
     }
     tasks.extend(crates.into_iter().map(Task::Resolve));
@@ -176,18 +176,6 @@ fn parse_modules(db: &Database, file: FileId, owns_folder: bool, krate: Crate) {
             None => db.files.find(&stem.join("mod.rs")).into_iter().for_each(|it| parse_modules(db, it, true, krate)),
         }
     }
-}
-
-/// Gives `None` for each item whose work panics.
-pub(crate) fn in_parallel<T: Sync, R: Send>(
-    db: &Database,
-    jobs: usize,
-    items: &[T],
-    work: impl Fn(&Database, &T) -> R + Sync,
-) -> Vec<Option<R>> {
-    threads::map(vec![db.clone(); jobs], items, |db, item| {
-        threads::guard(|| ra_ap_hir_ty::attach_db(db, || work(db, item))).ok()
-    })
 }
 
 fn included_file(db: &Database, call: MacroCallId) -> Option<(EditionedFileId, Crate)> {

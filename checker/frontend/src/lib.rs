@@ -2,19 +2,20 @@
 //!
 //! Loading has four steps. `build` asks Cargo for the crates, `graph` hands them to rust-analyzer
 //! with a slimmed `stdlib`, `inventory` lists the workspace's items, and `sources` checks
-//! its files. After that, `program` answers the engine's questions, and `lower` makes each body,
+//! its files. After that, `program` answers the engine's questions, and lowers each body,
 //! which `typing` tries to have typed by then.
 //! `inputs` records what all this depended on, for the cache and for refreshing a workspace.
 
 mod build;
+mod commands;
 mod database;
+mod disk;
 mod error;
 mod files;
 mod graph;
 mod inputs;
 mod inventory;
 mod limits;
-mod lower;
 mod outline;
 mod probe;
 mod proc_macros;
@@ -24,6 +25,7 @@ mod project;
 mod runaway;
 mod selection;
 mod sources;
+mod stamp;
 mod stdlib;
 mod threads;
 mod toolchain;

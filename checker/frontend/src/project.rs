@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::env;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::Output;
 
 use cargo_metadata::{DependencyKind, Metadata, Package};
 
-use crate::inputs::Stamp;
-use crate::{Error, Selection, toolchain};
+use crate::commands::{ask, cannot_run, cargo};
+use crate::stamp::Stamp;
+use crate::{Error, Selection};
 
 /// A shell changes these from one command to the next. A macro or a build script may read any other.
 const SHELL_VARIABLES: [&str; 3] = ["_", "OLDPWD", "SHLVL"];
@@ -81,7 +82,7 @@ impl Project {
             return None;
         }
         let rustc = env::var_os("RUSTC").unwrap_or_else(|| "rustc".into());
-        let version = toolchain::ask(Path::new(&rustc), &["-vV"], &[]).ok()?;
+        let version = ask(Path::new(&rustc), &["-vV"], &[]).ok()?;
         let checker = Some(Stamp::of(&env::current_exe().ok()?)).filter(|stamp| *stamp != Stamp::Absent)?;
         let mut variables: BTreeMap<_, _> = env::vars_os().collect();
         variables.retain(|name, _| !SHELL_VARIABLES.iter().any(|it| name == it));
@@ -89,20 +90,6 @@ impl Project {
         let all = (self.description, selection, env::current_dir().ok()?, variables, version, checker);
         Some(blake3::hash(format!("{all:?}").as_bytes()).to_hex().to_string())
     }
-}
-
-/// The Cargo that started this process, or else the one on the path.
-pub(crate) fn cargo() -> Command {
-    let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    command.stdin(Stdio::null());
-    command
-}
-
-pub(crate) fn cannot_run(command: &Command, error: &std::io::Error) -> Error {
-    Error::new(
-        format!("cannot run {}: {error}", Path::new(command.get_program()).display()),
-        "install Rust, and put `cargo` and `rustc` on the PATH",
-    )
 }
 
 fn read_metadata(selection: &Selection) -> Result<(Metadata, blake3::Hash), Error> {

@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use salsa::plumbing::FromId;
 use salsa::{DatabaseKeyIndex, Event, EventKind, IngredientIndex};
 
-use crate::database::Database;
+use crate::files::Files;
 
 /// How many expansions one call in the source may lead to.
 const MAX_EXPANSIONS: u32 = 100_000;
@@ -48,10 +48,10 @@ impl Watch {
     }
 
     /// The file and range of the rules of each macro that has been stopped so far.
-    pub(crate) fn stopped_rules(&self, db: &Database) -> Vec<(PathBuf, usize, usize)> {
+    pub(crate) fn stopped_rules(&self, db: &dyn SourceDatabase, files: &Files) -> Vec<(PathBuf, usize, usize)> {
         let culprits = self.counts().culprits.clone();
         let rules = culprits.into_iter().filter_map(|culprit| rules_of(db, culprit));
-        rules.map(|(file, range)| (db.files.get(file).path.clone(), range.start, range.end)).collect()
+        rules.map(|(file, range)| (files.get(file).path.clone(), range.start, range.end)).collect()
     }
 
     /// Starts counting anew, as an edit expands the same calls again.
@@ -95,12 +95,12 @@ impl Watch {
 }
 
 /// Whether this macro was stopped in an earlier attempt at loading, and has no rules in this one.
-pub(crate) fn was_stopped(db: &Database, definition: MacroDefId) -> bool {
-    rules_of(db, definition).is_some_and(|(file, rules)| db.files.hidden_in(file).any(|hidden| hidden == rules))
+pub(crate) fn was_stopped(db: &dyn SourceDatabase, files: &Files, definition: MacroDefId) -> bool {
+    rules_of(db, definition).is_some_and(|(file, rules)| files.hidden_in(file).any(|hidden| hidden == rules))
 }
 
 /// Absent for a proc macro, and for a macro that another one defines.
-fn rules_of(db: &Database, definition: MacroDefId) -> Option<(FileId, Range<usize>)> {
+fn rules_of(db: &dyn SourceDatabase, definition: MacroDefId) -> Option<(FileId, Range<usize>)> {
     let MacroDefKind::Declarative(item, _) = definition.kind else { return None };
     let (file, ast::Macro::MacroRules(rules)) = (item.file_id.file_id()?, item.to_node(db)) else { return None };
     let braces = rules.token_tree()?.syntax().text_range();

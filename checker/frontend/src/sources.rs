@@ -13,10 +13,10 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
-use crate::database::Database;
+use crate::database::{Database, in_parallel};
 use crate::files::for_parser;
 use crate::graph::Graph;
-use crate::inventory::{Inventory, in_parallel};
+use crate::inventory::Inventory;
 use crate::toolchain::Toolchain;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::Error;
 use crate::build::Invocation;
-use crate::project::cannot_run;
+use crate::commands::{ask, cannot_run};
 
 pub(crate) struct Toolchain {
     rustc: PathBuf,
@@ -75,16 +75,4 @@ impl Toolchain {
         let name = format!("rust-analyzer-proc-macro-srv{}", std::env::consts::EXE_SUFFIX);
         ["libexec", "lib"].iter().map(|folder| self.sysroot.join(folder).join(&name)).find(|path| path.is_file())
     }
-}
-
-pub(crate) fn ask(rustc: &Path, question: &[&str], flags: &[String]) -> Result<String, Error> {
-    let mut command = Command::new(rustc);
-    // A stable compiler sets the unstable cfgs that the standard library needs, but does not print them.
-    command.args(question).args(flags).env("RUSTC_BOOTSTRAP", "1").stdin(Stdio::null());
-    let output = command.output().map_err(|error| cannot_run(&command, &error))?;
-    if !output.status.success() {
-        let (rustc, complaint) = (rustc.display(), String::from_utf8_lossy(&output.stderr));
-        return Err(Error::new(format!("{rustc} failed: {}", complaint.trim()), "repair the Rust installation"));
-    }
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }

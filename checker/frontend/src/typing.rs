@@ -1,108 +1,73 @@
-//! Types bodies on the spare threads, ahead of the engine.
+//! Types bodies on the spare threads, in the order in which they are listed and so will be lowered.
 //!
-//! The engine has one thread, so whatever it has to type itself adds to the run's time. The others
-//! therefore start with what its latest bodies call. No answer depends on who typed a body.
+//! No answer depends on who typed a body.
 
-use std::collections::VecDeque;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use ra_ap_hir_def::signatures::FunctionSignature;
-use ra_ap_hir_def::{CallableDefId, DefWithBodyId, FunctionId, ItemContainerId, Lookup};
-use ra_ap_hir_expand::name::Name;
+use ra_ap_hir_def::DefWithBodyId;
 use ra_ap_hir_ty::InferenceResult;
-use ra_ap_hir_ty::next_solver::TyKind;
-use ra_ap_rustc_type_ir::inherent::IntoKind;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
-use crate::database::Database;
-use crate::inventory::{Inventory, in_parallel};
+use crate::database::{Database, in_parallel};
+use crate::inventory::Inventory;
 use crate::threads;
 
-pub(crate) struct Typing<'a> {
-    inventory: &'a Inventory,
+pub(crate) struct Typing {
     queue: Mutex<Queue>,
 }
 
 struct Queue {
-    /// The bodies that no thread has started on.
-    waiting: FxHashSet<DefWithBodyId>,
-    /// Typed, and read by the engine since a spare thread last looked.
-    read: VecDeque<DefWithBodyId>,
-    called: VecDeque<DefWithBodyId>,
-    rest: std::vec::IntoIter<DefWithBodyId>,
+    /// The bodies that no thread has taken.
+    waiting: std::vec::IntoIter<DefWithBodyId>,
+    running: FxHashSet<DefWithBodyId>,
 }
 
-/// The workspace's functions by their names, which stand in for the impls of its traits.
-type ByName = FxHashMap<Name, Vec<FunctionId>>;
-
-impl<'a> Typing<'a> {
-    pub(crate) fn new(inventory: &'a Inventory) -> Typing<'a> {
-        let (waiting, rest) = (inventory.bodies.iter().copied().collect(), inventory.bodies.clone().into_iter());
-        Typing { inventory, queue: Mutex::new(Queue { waiting, read: VecDeque::new(), called: VecDeque::new(), rest }) }
+impl Typing {
+    pub(crate) fn new(inventory: &Inventory) -> Typing {
+        let functions = inventory.functions.iter().map(|&id| id.into());
+        let others = inventory.bodies.iter().copied().filter(|it| !matches!(it, DefWithBodyId::FunctionId(_)));
+        let waiting = functions.chain(others).collect::<Vec<_>>().into_iter();
+        Typing { queue: Mutex::new(Queue { waiting, running: FxHashSet::default() }) }
     }
 
-    /// Returns when no body is left. A panic here comes back when the body is lowered, and is reported then.
+    /// Returns when no body is left.
     pub(crate) fn run_ahead(&self, db: &Database, threads: usize) {
-        let by_name = OnceLock::new();
-        in_parallel(db, threads, &vec![(); threads], |db, ()| {
-            let by_name = by_name.get_or_init(|| self.functions_by_name(db));
-            while let Some((owner, is_read)) = self.next() {
-                let callees = threads::guard(|| self.callees(db, owner, by_name)).unwrap_or_default();
-                let Queue { waiting, called, .. } = &mut *self.queue();
-                let callees = callees.into_iter().map(DefWithBodyId::from).filter(|it| waiting.contains(it));
-                if is_read { callees.rev().for_each(|it| called.push_front(it)) } else { called.extend(callees) }
-            }
-        });
+        in_parallel(db, threads, &vec![(); threads], |db, ()| while self.type_next(db) {});
     }
 
-    /// The types of a body that the engine is about to read.
+    /// The types of a body that is about to be lowered.
     pub(crate) fn types_of<'db>(&self, db: &'db Database, owner: DefWithBodyId) -> &'db InferenceResult<'db> {
-        self.queue().waiting.remove(&owner);
+        // Lowering is faster than typing, so this thread would mostly wait if it did not take its share.
+        while self.is_running(owner) && self.type_next(db) {}
+        let is_mine = self.queue().running.insert(owner);
         let infer = || InferenceResult::of(db, owner);
-        // If this waits for a thread that panics, only a second try tells why.
-        let types = threads::guard(infer).unwrap_or_else(|_| infer());
-        self.queue().read.push_back(owner);
-        types
+        let types = threads::guard(infer);
+        if is_mine {
+            self.queue().running.remove(&owner);
+        }
+        // If this waited for a thread that panicked, only a second try tells why.
+        types.unwrap_or_else(|_| infer())
     }
 
     pub(crate) fn stop(&self) {
-        self.queue().waiting.clear();
+        self.queue().waiting = Vec::new().into_iter();
     }
 
-    /// A body to look at, and whether the engine has read it.
-    fn next(&self) -> Option<(DefWithBodyId, bool)> {
-        let Queue { waiting, read, called, rest } = &mut *self.queue();
-        if let Some(owner) = read.pop_front().filter(|_| !waiting.is_empty()) {
-            return Some((owner, true));
-        }
-        let mut candidates = std::iter::from_fn(|| called.pop_front()).chain(rest);
-        Some((candidates.find(|owner| waiting.remove(owner))?, false))
+    /// False if no body is left. A panic here comes back when the body is lowered, and is reported then.
+    fn type_next(&self, db: &Database) -> bool {
+        let Some(owner) = self.take() else { return false };
+        _ = threads::guard(|| InferenceResult::of(db, owner));
+        self.queue().running.remove(&owner);
+        true
     }
 
-    fn functions_by_name(&self, db: &Database) -> ByName {
-        let mut by_name = ByName::default();
-        for &id in &self.inventory.functions {
-            by_name.entry(FunctionSignature::of(db, id).name.clone()).or_default().push(id);
-        }
-        by_name
+    fn take(&self) -> Option<DefWithBodyId> {
+        let Queue { waiting, running } = &mut *self.queue();
+        waiting.find(|&owner| running.insert(owner))
     }
 
-    fn callees(&self, db: &Database, owner: DefWithBodyId, by_name: &ByName) -> Vec<FunctionId> {
-        let types = InferenceResult::of(db, owner);
-        let named = types.expression_types().filter_map(|(expr, ty)| match ty.kind() {
-            TyKind::FnDef(callable, _) if let CallableDefId::FunctionId(id) = callable.0 => Some(id),
-            _ => Some(types.method_resolution(expr)?.0),
-        });
-        let mut callees = Vec::new();
-        for id in named {
-            match id.lookup(db).container {
-                ItemContainerId::TraitId(owner) if self.inventory.traits.contains(&owner) => {
-                    callees.extend(by_name.get(&FunctionSignature::of(db, id).name).into_iter().flatten())
-                }
-                _ => callees.push(id),
-            }
-        }
-        callees
+    fn is_running(&self, owner: DefWithBodyId) -> bool {
+        self.queue().running.contains(&owner)
     }
 
     fn queue(&self) -> MutexGuard<'_, Queue> {

@@ -9,12 +9,13 @@ use ra_ap_base_db::SourceDatabase;
 
 use crate::build::Unit;
 use crate::database::Database;
+use crate::disk::{self, Content};
 use crate::files::{Files, View};
 use crate::graph::{Build, Graph, HASH_TABLES_PATH};
-use crate::inputs::{self, BuildInputs, Content, Inputs, Start};
+use crate::inputs::{BuildInputs, Inputs, Start};
 use crate::inventory::Inventory;
 use crate::proc_macros::{ANNOTATIONS, ProcMacros};
-use crate::program::Analysis;
+use crate::program::{Analysis, Loaded};
 use crate::sources::{SourceFile, Sources};
 use crate::stdlib::Library;
 use crate::toolchain::Toolchain;
@@ -35,13 +36,6 @@ pub struct Workspace {
 pub struct Timing {
     pub phase: &'static str,
     pub duration: Duration,
-}
-
-/// What is known of a workspace outside its database.
-pub(crate) struct Loaded {
-    pub(crate) graph: Graph,
-    pub(crate) inventory: Inventory,
-    pub(crate) sources: Sources,
 }
 
 /// What a workspace was loaded with, and can be refreshed with while it still holds.
@@ -201,13 +195,13 @@ fn resolve_names(
     jobs: usize,
     progress: &dyn Fn(&str),
 ) -> Result<(Database, Loaded), Error> {
-    let home = inputs::cargo_home();
+    let home = disk::cargo_home();
     let is_shown = |unit: &Unit| {
         let is_annotations = |&(_, index): &(String, usize)| build.units[index].invocation.crate_name == ANNOTATIONS;
         unit.member.is_some() || unit.dependencies.iter().any(is_annotations)
     };
     let mut downloads =
-        build.units.iter().filter(|it| home.as_ref().is_some_and(|home| inputs::is_downloaded(&it.root, home)));
+        build.units.iter().filter(|it| home.as_ref().is_some_and(|home| disk::is_downloaded(&it.root, home)));
     let mut view = View { with_whole_downloads: downloads.any(is_shown), ..View::default() };
     loop {
         let mut db =
@@ -245,7 +239,7 @@ fn survey(
                 let remedy = "see whether `cargo check` passes; if it does, this is a bug in the checker";
                 Err(Error::new(format!("name resolution failed: {message}"), remedy))
             });
-            view.hidden.extend(db.watch.stopped_rules(&db));
+            view.hidden.extend(db.watch.stopped_rules(&db, &db.files));
             for file in surveyed.iter().flat_map(|(_, sources)| &sources.own) {
                 view.with_vector_code |= stdlib::mentions_vector_code(&file.text);
                 view.with_whole_downloads |= db.files.is_downloaded(&file.path);

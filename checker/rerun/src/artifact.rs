@@ -18,7 +18,7 @@ use walkdir::WalkDir;
 use crate::capture::{Capture, Spool};
 use crate::error::{Context, Result, fail};
 use crate::mask::Masks;
-use crate::process::CHUNK;
+use crate::pipe::CHUNK;
 use crate::signals;
 
 pub(crate) struct Artifacts(Vec<Pattern>);

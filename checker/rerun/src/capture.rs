@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use crate::error::{Context, Result};
 use crate::mask::Masker;
-use crate::process::CHUNK;
+use crate::pipe::CHUNK;
 use crate::signals;
 
 /// A command that prints without end must not fill the disk. The rest is still in the digest.

@@ -10,10 +10,10 @@ use std::time::Duration;
 use cargo_metadata::{Artifact, BuildScript, Message, Metadata, Package};
 
 use crate::error::{Context, Result, fail};
+use crate::invocation::Invocation;
 use crate::plan::CargoOptions;
 use crate::process::{self, Streams};
 use crate::report::{CargoTarget, Status, TargetKind};
-use crate::runner::Invocation;
 
 const LIBRARY_PATH: &str = if cfg!(target_os = "macos") { "DYLD_FALLBACK_LIBRARY_PATH" } else { "LD_LIBRARY_PATH" };
 

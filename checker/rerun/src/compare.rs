@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::capture::Capture;
 use crate::diff;
 use crate::error::Result;
+use crate::invocation::Invocation;
 use crate::report::{Difference, Outcome, Part, Reordered, Series, Status};
-use crate::runner::Invocation;
 
 /// Further parts that differ, which can only be artifacts, are counted but not described.
 const MOST_DIFFERENCES: usize = 20;

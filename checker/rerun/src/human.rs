@@ -18,9 +18,16 @@ const BOLD_YELLOW: &str = "1;33";
 const RED: &str = "31";
 const GREEN: &str = "32";
 
-pub(crate) struct Human<'a> {
-    pub(crate) report: &'a Report,
-    pub(crate) color: bool,
+impl Report {
+    /// `color` asks for ANSI colours.
+    pub fn to_human(&self, color: bool) -> String {
+        Human { report: self, color }.to_string()
+    }
+}
+
+struct Human<'a> {
+    report: &'a Report,
+    color: bool,
 }
 
 impl Display for Human<'_> {

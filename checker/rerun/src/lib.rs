@@ -12,8 +12,11 @@ mod compare;
 mod diff;
 mod error;
 mod human;
+mod invocation;
 mod libtest;
 mod mask;
+mod pattern;
+mod pipe;
 mod plan;
 mod process;
 mod progress;
@@ -30,9 +33,10 @@ pub use crate::error::Error;
 pub use crate::plan::{CargoOptions, Plan, Reduce, Subject, Threshold, VariedVariable};
 pub use crate::report::{CargoTarget, Cause, Report, TargetKind, Verdict};
 
+use crate::invocation::Invocation;
 use crate::reduce::Reducer;
 use crate::report::{Causes, Series};
-use crate::runner::{Invocation, Runner};
+use crate::runner::Runner;
 
 /// Carries out `plan`.
 ///

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use crate::mask::built_in;
+use crate::pattern::built_in;
 
 /// More than this is not sorted, but replaced with a digest that ignores the order.
 const MOST_HELD: usize = 8 * 1024 * 1024;

@@ -4,10 +4,11 @@ use std::borrow::Cow;
 use std::cell::Cell;
 use std::sync::LazyLock;
 
-use regex::bytes::{Regex, RegexBuilder};
+use regex::bytes::Regex;
 
 use crate::error::{Context, Result, fail};
 use crate::libtest::ResultOrder;
+use crate::pattern::built_in;
 
 const MASK: &[u8] = b"<opaque>";
 
@@ -53,10 +54,6 @@ pub(crate) struct Masker<'a> {
     drop_cargo_progress: bool,
     unfinished_line: Vec<u8>,
     order: ResultOrder,
-}
-
-pub(crate) fn built_in(pattern: &str) -> Regex {
-    RegexBuilder::new(pattern).unicode(false).build().expect("a built-in pattern is valid")
 }
 
 impl Masks {

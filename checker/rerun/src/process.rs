@@ -9,11 +9,10 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use crate::error::{Context, Error, Result};
+use crate::pipe::{CHUNK, set_nonblocking};
 use crate::report::Status;
 use crate::signals::{self, TICK};
 use crate::stdin::Playback;
-
-pub(crate) const CHUNK: usize = 64 * 1024;
 
 /// How long the output may stay open and silent after the process itself has exited. What it
 /// started may still be writing, or may be a server that never stops.
@@ -87,15 +86,6 @@ pub(crate) fn run(mut command: Command, streams: Streams<'_, '_, '_>, timeout: D
     let still_open = outputs.iter().any(|output| !output.ended);
     let status = group.stop(timed_out || still_open).could_not("wait for the command")?;
     Ok(Ended { status: if timed_out { Status::TimedOut } else { status }, left_running: still_open && !timed_out })
-}
-
-pub(crate) fn set_nonblocking(pipe: &impl AsRawFd) -> io::Result<()> {
-    // SAFETY: the descriptor is open, and this only sets a flag on it.
-    // det-check: allow(process-id) the number only names the pipe to the kernel
-    match unsafe { libc::fcntl(pipe.as_raw_fd(), libc::F_SETFL, libc::O_NONBLOCK) } {
-        -1 => Err(io::Error::last_os_error()),
-        _ => Ok(()),
-    }
 }
 
 fn not_started(command: &Command, error: &io::Error) -> Error {

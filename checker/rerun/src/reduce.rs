@@ -9,9 +9,10 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 use crate::error::{Context, Error, Result, fail};
+use crate::invocation::Invocation;
 use crate::plan::{Plan, Reduce};
 use crate::report::{Delivery, Part, Reduction, Series, Size};
-use crate::runner::{Input, Invocation, Runner};
+use crate::runner::{Input, Runner};
 use crate::shrink::{self, Demand};
 use crate::surroundings::temporary_folder;
 

@@ -190,11 +190,6 @@ impl Report {
         self.verdict
     }
 
-    /// `color` asks for ANSI colours.
-    pub fn to_human(&self, color: bool) -> String {
-        crate::human::Human { report: self, color }.to_string()
-    }
-
     pub fn to_json(&self) -> String {
         serde_json::to_string_pretty(self).expect("a report has only strings as keys") + "\n"
     }

@@ -8,7 +8,7 @@ use std::io::{self, ErrorKind, PipeReader, PipeWriter, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
 
-use crate::process::{CHUNK, set_nonblocking};
+use crate::pipe::{CHUNK, set_nonblocking};
 
 pub(crate) struct Recording<'a> {
     /// `None` once it has ended.

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use crate::error::{Result, fail};
+use crate::invocation::Invocation;
 use crate::process::{self, Streams};
 use crate::report::Status;
-use crate::runner::Invocation;
 
 /// More than this is not a list of tests, but a custom harness that took no notice of `--list`.
 const LONGEST_LIST: usize = 64 * 1024 * 1024;

@@ -15,6 +15,10 @@ use det_check_ir::{Item, Program};
 
 use crate::printer::Printer;
 
+/// The checker's own, so that times and memory compare.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     det_check_frontend::wrap_rustc().unwrap_or_else(|| match run() {
         Ok(()) => ExitCode::SUCCESS,

@@ -17,7 +17,7 @@ use rustc_hash::FxHashMap;
 pub(crate) use invocation::Invocation;
 pub use wrapper::wrap_rustc;
 
-use crate::project::{cannot_run, cargo};
+use crate::commands::{cannot_run, cargo};
 use crate::{Error, Project, Selection};
 
 /// One crate as Cargo would compile it.

@@ -8,8 +8,9 @@ use std::{env, fs};
 use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
-use super::stamp::{self, Stamp};
 use crate::build::{self, Unit};
+use crate::disk::{cargo_home, is_downloaded};
+use crate::stamp::{self, Stamp};
 use crate::toolchain::Toolchain;
 use crate::{Project, proc_macros, stdlib};
 
@@ -135,16 +136,6 @@ impl BuildInputs {
     pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
         self.of_cargo.keys().chain(self.of_expansion.keys()).map(PathBuf::as_path)
     }
-}
-
-pub(crate) fn cargo_home() -> Option<PathBuf> {
-    let chosen = env::var_os("CARGO_HOME").filter(|it| !it.is_empty()).map(PathBuf::from);
-    std::path::absolute(chosen.or_else(|| Some(env::home_dir()?.join(".cargo")))?).ok()
-}
-
-/// Cargo takes such a package never to change.
-pub(crate) fn is_downloaded(package: &Path, cargo_home: &Path) -> bool {
-    ["registry/src", "git/checkouts"].iter().any(|folder| package.starts_with(cargo_home.join(folder)))
 }
 
 fn lock_file(project: &Project) -> PathBuf {

@@ -14,7 +14,9 @@ use std::sync::LazyLock;
 use ra_ap_parser::{Edition, LexedStr, T};
 
 use self::tokens::Tokens;
-use crate::{stdlib, user_cache};
+use crate::user_cache;
+
+pub(crate) const STANDARD_EDITION: Edition = Edition::Edition2024;
 
 /// A stored outline goes out of date when the code that makes it changes.
 pub(crate) const RECIPE: [&str; 2] = [include_str!("mod.rs"), include_str!("tokens.rs")];
@@ -44,7 +46,7 @@ pub(crate) fn of_download(source: &str) -> String {
 
 /// Drops comments, tests, long tables, the bodies of functions, and the functions that no other crate can name.
 pub(crate) fn outline(source: &str, library: Library) -> String {
-    let edition = if library == Library::Standard { stdlib::EDITION } else { Edition::Edition2021 };
+    let edition = if library == Library::Standard { STANDARD_EDITION } else { Edition::Edition2021 };
     let lexed = LexedStr::new(edition, source);
     // Older editions read some text as other tokens.
     let is_readable = library == Library::Standard || lexed.errors().next().is_none();

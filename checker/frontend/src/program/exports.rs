@@ -9,7 +9,8 @@ use ra_ap_hir_ty::next_solver::{AliasTy, AliasTyKind, Clause, ClauseKind, Generi
 use ra_ap_rustc_type_ir::inherent::IntoKind;
 use rustc_hash::FxHashSet;
 
-use super::{Analysis, HirTy};
+use super::analysis::Analysis;
+use super::tables::HirTy;
 
 impl Analysis<'_> {
     pub(super) fn is_exported(&self, id: FunctionId) -> bool {

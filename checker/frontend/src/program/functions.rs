@@ -15,8 +15,9 @@ use ra_ap_hir_ty::next_solver::FnSig;
 use ra_ap_syntax::ast::{self, HasName};
 use ra_ap_syntax::{AstNode, SyntaxKind, SyntaxNode};
 
+use super::analysis::{Analysis, Callable};
 use super::impls::member_named;
-use super::{Analysis, Callable, HirTy};
+use super::tables::HirTy;
 
 impl<'db> Analysis<'db> {
     pub(super) fn describe_callable(&self, callable: Callable) -> Function {

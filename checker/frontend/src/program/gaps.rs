@@ -13,7 +13,7 @@ use ra_ap_hir_ty::db::HirDatabase;
 use ra_ap_rustc_type_ir::inherent::Ty as _;
 use ra_ap_syntax::AstNode;
 
-use super::Analysis;
+use super::analysis::Analysis;
 use crate::runaway;
 
 impl Analysis<'_> {
@@ -62,7 +62,9 @@ impl Analysis<'_> {
             let failure = call.parse_macro_expansion_error(self.db)?;
             match &failure.err {
                 Some(error) if matches!(error.kind(), ExpandErrorKind::MacroDisabled) => return None,
-                Some(_) if runaway::was_stopped(self.db, location.def) => "it calls itself without end".to_owned(),
+                Some(_) if runaway::was_stopped(self.db, &self.db.files, location.def) => {
+                    "it calls itself without end".to_owned()
+                }
                 Some(error) => error.render_to_string(self.db).message,
                 None => format!("its output has a syntax error ({})", failure.value.first()?),
             }

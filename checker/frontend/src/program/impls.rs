@@ -10,18 +10,9 @@ use ra_ap_hir_ty::GenericPredicates;
 use ra_ap_hir_ty::db::HirDatabase;
 use ra_ap_hir_ty::next_solver::{self as solver, ClauseKind, Const, GenericArgs, TyKind as HirKind};
 use ra_ap_rustc_type_ir::inherent::{IntoKind, Ty as _};
-use rustc_hash::FxHashMap;
 
-use super::{Analysis, Callable, HirTy};
-
-pub(super) type Headers<'db> = FxHashMap<TraitId, Vec<Header<'db>>>;
-
-pub(super) struct Header<'db> {
-    id: ImplId,
-    /// The trait's type arguments, canonical, `Self` first.
-    args: Vec<HirTy<'db>>,
-    type_params: usize,
-}
+use super::analysis::{Analysis, Callable};
+use super::tables::{Header, Headers, HirTy};
 
 /// The type found for each of an impl's parameters.
 type Bindings<'db> = Vec<Option<HirTy<'db>>>;

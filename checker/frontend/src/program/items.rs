@@ -11,7 +11,8 @@ use ra_ap_hir_def::{AdtId, AssocItemId, FieldId, Lookup, StaticId, TraitId, Vari
 use ra_ap_hir_ty::db::HirDatabase;
 use ra_ap_syntax::AstNode;
 
-use super::{Analysis, Callable, HirTy};
+use super::analysis::{Analysis, Callable};
+use super::tables::HirTy;
 
 impl<'db> Analysis<'db> {
     pub(super) fn describe_adt(&self, id: AdtId) -> Adt {

@@ -5,24 +5,14 @@ use std::rc::Rc;
 use det_check_ir::{CrateKind, Item, MethodOwner};
 use ra_ap_base_db::Crate;
 use ra_ap_hir_def::nameres::crate_def_map;
-use ra_ap_hir_def::{AdtId, AssocItemId, HasModule, ImplId, ModuleDefId, TraitId};
+use ra_ap_hir_def::{AssocItemId, HasModule, ImplId, ModuleDefId};
 use ra_ap_hir_expand::name::Name;
 use ra_ap_hir_ty::db::HirDatabase;
 use ra_ap_hir_ty::next_solver::TyKind as HirKind;
 use ra_ap_rustc_type_ir::inherent::IntoKind;
-use rustc_hash::FxHashMap;
 
-use super::{Analysis, Callable, HirTy};
-
-pub(super) type InherentImpls = FxHashMap<Subject, Vec<ImplId>>;
-
-/// What an inherent impl is for.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Subject {
-    Adt(AdtId),
-    Object(TraitId),
-    BuiltIn(&'static str),
-}
+use super::analysis::{Analysis, Callable};
+use super::tables::{HirTy, InherentImpls, Subject};
 
 const BUILT_IN: [&str; 7] = ["bool", "char", "int", "float", "str", "slice", "pointer"];
 

@@ -17,7 +17,7 @@ use ra_ap_hir_expand::mod_path::ModPath;
 use ra_ap_syntax::ast::{self, HasName};
 use ra_ap_syntax::{AstNode, SyntaxNode};
 
-use super::Analysis;
+use super::analysis::Analysis;
 use crate::proc_macros::ANNOTATIONS;
 
 impl Analysis<'_> {

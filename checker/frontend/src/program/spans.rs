@@ -5,14 +5,8 @@ use ra_ap_hir_expand::{HirFileId, InFile, MacroCallId, MacroCallKind};
 use ra_ap_span::{FIXUP_ERASED_FILE_AST_ID_MARKER, Span as TokenSpan};
 use ra_ap_syntax::{AstNode, TextRange, TextSize};
 
-use super::Analysis;
-
-#[derive(Clone, Copy)]
-pub(super) struct Expansion {
-    /// Where the user called the macro, or the macro that led to this one.
-    call: Span,
-    is_derived: bool,
-}
+use super::analysis::Analysis;
+use super::tables::Expansion;
 
 impl Analysis<'_> {
     pub(crate) fn span(&self, InFile { file_id, value: range }: InFile<TextRange>) -> Span {

@@ -1,64 +1,28 @@
 //! Types. A handle stands for one of rust-analyzer's types in a canonical form: no lifetimes, type
 //! parameters known by their position alone, and associated types reduced as far as they go.
 
-use std::cell::{Cell, RefCell};
-
 use det_check_ir::{Ty, TyKind, TypeArgs};
 use ra_ap_hir_def::hir::generics::GenericParams;
 use ra_ap_hir_def::signatures::FunctionSignature;
-use ra_ap_hir_def::{
-    FunctionId, GenericDefId, GenericParamId, ItemContainerId, Lookup, ModuleDefId, TypeAliasId, TypeParamId,
-};
+use ra_ap_hir_def::{FunctionId, GenericDefId, GenericParamId, ItemContainerId, Lookup, TypeAliasId, TypeParamId};
 use ra_ap_hir_ty::ImplTraitId;
 use ra_ap_hir_ty::next_solver::infer::DbInternerInferExt;
 use ra_ap_hir_ty::next_solver::{
-    self as solver, AliasTy, AliasTyKind, ClauseKind, Const, DbInterner, ErrorGuaranteed, GenericArg, GenericArgs,
-    Mutability, ParamEnv, Region, SolverDefId, TyKind as HirKind, TypingMode,
+    AliasTy, AliasTyKind, ClauseKind, Const, DbInterner, GenericArg, GenericArgs, Mutability, ParamEnv, Region,
+    SolverDefId, TyKind as HirKind, TypingMode,
 };
 use ra_ap_rustc_type_ir::inherent::{GenericArgs as _, IntoKind, Ty as _};
 use ra_ap_rustc_type_ir::{
     ExistentialPredicate, Interner, TypeFoldable, TypeFolder, TypeSuperFoldable, TypeVisitableExt,
 };
 
-use super::Analysis;
-use super::handles::{Handles, Memo};
-use crate::{probe, threads};
-
-pub(crate) type HirTy<'db> = solver::Ty<'db>;
+use super::analysis::Analysis;
+use super::handles::Memo;
+use super::tables::HirTy;
+use crate::threads;
 
 /// Reducing one alias can bring up another, without end in a faulty program.
 const MAX_REDUCTION_DEPTH: u32 = 32;
-
-pub(super) struct Types<'db> {
-    pub(super) caller: HirTy<'db>,
-    pub(super) unknown: HirTy<'db>,
-    numbered: TypeParamId,
-    handles: Handles<HirTy<'db>>,
-    kinds: RefCell<Vec<Option<TyKind>>>,
-    canonical: Memo<HirTy<'db>, HirTy<'db>>,
-    substitutions: Memo<(Ty, Vec<Ty>), Ty>,
-    reduction_depth: Cell<u32>,
-}
-
-impl<'db> Types<'db> {
-    pub(super) fn new(interner: DbInterner<'db>, probe_item: impl Fn(&str) -> ModuleDefId) -> Types<'db> {
-        let (ModuleDefId::AdtId(caller), ModuleDefId::TraitId(numbered)) =
-            (probe_item(probe::CALLER), probe_item(probe::NUMBERED))
-        else {
-            unreachable!("the probe declares a type and a trait of these names")
-        };
-        Types {
-            caller: HirTy::new_adt(interner, caller, GenericArgs::empty(interner)),
-            unknown: HirTy::new_error(interner, ErrorGuaranteed),
-            numbered: TypeParamId::trait_self(numbered),
-            handles: Handles::default(),
-            kinds: RefCell::default(),
-            canonical: Memo::default(),
-            substitutions: Memo::default(),
-            reduction_depth: Cell::new(0),
-        }
-    }
-}
 
 impl<'db> Analysis<'db> {
     pub(crate) fn ty(&self, ty: HirTy<'db>) -> Ty {

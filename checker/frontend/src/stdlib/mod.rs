@@ -7,16 +7,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use ra_ap_span::Edition;
-
 use crate::progress::{self, Reporter};
 use crate::toolchain::Toolchain;
 use crate::{Error, outline, threads, user_cache};
 
 /// Slimmed files by their path in the library, such as `core/src/lib.rs`.
 pub(crate) type Library = BTreeMap<String, String>;
-
-pub(crate) const EDITION: Edition = Edition::Edition2024;
 
 /// The folders of the library that are loaded.
 const PARTS: [&str; 9] = [
@@ -150,7 +146,7 @@ fn prepare(origin: &Origin, jobs: usize, reporter: &Reporter) -> Result<Library,
         }
         Ok((name.clone(), stand_ins::apply(name, outline::outline(&text, outline::Library::Standard))))
     };
-    threads::map(vec![(); jobs], &files, read).into_iter().collect()
+    threads::map(jobs, (), &files, read).into_iter().collect()
 }
 
 fn is_wanted(name: &str) -> bool {

@@ -19,7 +19,7 @@ use ra_ap_hir_def::resolver::{HasResolver, Resolver, ValueNs};
 use ra_ap_hir_ty::InferenceResult;
 use rustc_hash::FxHashMap;
 
-use crate::program::Analysis;
+use super::analysis::Analysis;
 use crate::threads;
 
 /// A panic, in rust-analyzer or here, gives a body that is one gap.

@@ -14,7 +14,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::Lowering;
 use super::places::{Access, revisit};
-use crate::program::Callable;
+use crate::program::analysis::Callable;
 
 impl Lowering<'_, '_> {
     pub(super) fn unadjusted(&mut self, id: ExprId, access: Access) -> Expr {

@@ -9,7 +9,8 @@ use ra_ap_hir_ty::{Adjust, Adjustment, AutoBorrow, PointerCast};
 use ra_ap_rustc_type_ir::inherent::{IntoKind, Ty as _};
 
 use super::Lowering;
-use crate::program::{Callable, HirTy};
+use crate::program::analysis::Callable;
+use crate::program::tables::HirTy;
 
 /// What is done with a place, which decides between `Deref` and `DerefMut`, or `Index` and `IndexMut`.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -34,7 +34,7 @@ impl Stamp {
 }
 
 /// Whether a file or folder may have been written at or after `start`.
-pub(super) fn is_written_since(path: &Path, start: Duration) -> bool {
+pub(crate) fn is_written_since(path: &Path, start: Duration) -> bool {
     fs::metadata(path).is_ok_and(|metadata| {
         let time = changed(&metadata);
         // A file's clock lags by up to one tick, and some file systems keep only every other second.
@@ -42,7 +42,7 @@ pub(super) fn is_written_since(path: &Path, start: Duration) -> bool {
     })
 }
 
-pub(super) fn is_editors_scratch(name: &OsStr) -> bool {
+pub(crate) fn is_editors_scratch(name: &OsStr) -> bool {
     let name = name.as_encoded_bytes();
     name.starts_with(b".#") || [&b"~"[..], b".swp", b".swx"].iter().any(|suffix| name.ends_with(suffix))
 }

@@ -8,7 +8,7 @@ use ra_ap_hir_def::resolver::ValueNs;
 
 use super::places::Access;
 use super::{Lowering, Variable};
-use crate::program::Callable;
+use crate::program::analysis::Callable;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Capture {

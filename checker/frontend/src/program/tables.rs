@@ -1,0 +1,71 @@
+//! What an analysis keeps about types, impls and expansions.
+
+use std::cell::{Cell, RefCell};
+
+use det_check_ir::{Span, Ty, TyKind};
+use ra_ap_hir_def::{AdtId, ImplId, ModuleDefId, TraitId, TypeParamId};
+use ra_ap_hir_ty::next_solver::{self as solver, DbInterner, ErrorGuaranteed, GenericArgs};
+use ra_ap_rustc_type_ir::inherent::Ty as _;
+use rustc_hash::FxHashMap;
+
+use super::handles::{Handles, Memo};
+use crate::probe;
+
+pub(crate) type HirTy<'db> = solver::Ty<'db>;
+
+pub(super) struct Types<'db> {
+    pub(super) caller: HirTy<'db>,
+    pub(super) unknown: HirTy<'db>,
+    pub(super) numbered: TypeParamId,
+    pub(super) handles: Handles<HirTy<'db>>,
+    pub(super) kinds: RefCell<Vec<Option<TyKind>>>,
+    pub(super) canonical: Memo<HirTy<'db>, HirTy<'db>>,
+    pub(super) substitutions: Memo<(Ty, Vec<Ty>), Ty>,
+    pub(super) reduction_depth: Cell<u32>,
+}
+
+impl<'db> Types<'db> {
+    pub(super) fn new(interner: DbInterner<'db>, probe_item: impl Fn(&str) -> ModuleDefId) -> Types<'db> {
+        let (ModuleDefId::AdtId(caller), ModuleDefId::TraitId(numbered)) =
+            (probe_item(probe::CALLER), probe_item(probe::NUMBERED))
+        else {
+            unreachable!("the probe declares a type and a trait of these names")
+        };
+        Types {
+            caller: HirTy::new_adt(interner, caller, GenericArgs::empty(interner)),
+            unknown: HirTy::new_error(interner, ErrorGuaranteed),
+            numbered: TypeParamId::trait_self(numbered),
+            handles: Handles::default(),
+            kinds: RefCell::default(),
+            canonical: Memo::default(),
+            substitutions: Memo::default(),
+            reduction_depth: Cell::new(0),
+        }
+    }
+}
+
+pub(super) type Headers<'db> = FxHashMap<TraitId, Vec<Header<'db>>>;
+
+pub(super) struct Header<'db> {
+    pub(super) id: ImplId,
+    /// The trait's type arguments, canonical, `Self` first.
+    pub(super) args: Vec<HirTy<'db>>,
+    pub(super) type_params: usize,
+}
+
+pub(super) type InherentImpls = FxHashMap<Subject, Vec<ImplId>>;
+
+/// What an inherent impl is for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Subject {
+    Adt(AdtId),
+    Object(TraitId),
+    BuiltIn(&'static str),
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Expansion {
+    /// Where the user called the macro, or the macro that led to this one.
+    pub(super) call: Span,
+    pub(super) is_derived: bool,
+}
