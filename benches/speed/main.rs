@@ -13,9 +13,11 @@ use std::{env, fs};
 
 fn main() {
     let word = env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
-    for (name, version, file) in published::CRATES {
-        if format!("published {name}").contains(&word) {
-            published::measure(name, version, file);
+    for (group, crates) in published::GROUPS {
+        for (name, version, file) in crates {
+            if format!("published {group} {name}").contains(&word) {
+                published::measure(name, version, file);
+            }
         }
     }
     for (name, write) in generated::CASES {
@@ -40,5 +42,7 @@ fn checker(folder: &Path) -> Command {
 fn command(program: &str, folder: &Path) -> Command {
     let mut command = Command::new(program);
     command.current_dir(folder).env("RUSTFLAGS", "--cap-lints=warn").env("CARGO_TARGET_DIR", folder.join("target"));
+    // A crate may come without a lock file, and the newest dependencies may need a newer compiler.
+    command.env("CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS", "fallback");
     command
 }

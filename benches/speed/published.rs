@@ -10,13 +10,25 @@ use crate::cost::Cost;
 use crate::{checker, command, scratch};
 
 /// A name, a version, and the file to edit.
-pub(crate) const CRATES: [(&str, &str, &str); 6] = [
+type Crate = (&'static str, &'static str, &'static str);
+
+pub(crate) const GROUPS: [(&str, &[Crate]); 2] = [("medium", &MEDIUM), ("large", &LARGE)];
+
+const MEDIUM: [Crate; 6] = [
     ("ripgrep", "15.1.0", "crates/core/main.rs"),
     ("hyperfine", "1.20.0", "src/main.rs"),
     ("mini-redis", "0.4.1", "src/lib.rs"),
     ("regex-automata", "0.4.19", "src/lib.rs"),
     ("cbindgen", "0.29.4", "src/lib.rs"),
     ("lalrpop", "0.23.2", "src/lib.rs"),
+];
+
+const LARGE: [Crate; 5] = [
+    ("rhai", "1.27.0", "src/lib.rs"),
+    ("lightningcss", "1.0.0-alpha.72", "src/lib.rs"),
+    ("jj-lib", "0.45.1", "src/lib.rs"),
+    ("tantivy", "0.27.0", "src/lib.rs"),
+    ("mdbook", "0.4.52", "src/lib.rs"),
 ];
 
 pub(crate) fn measure(name: &str, version: &str, file: &str) {
