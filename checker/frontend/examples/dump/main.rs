@@ -2,16 +2,18 @@
 //!
 //! `dump MANIFEST [FILTER] [--all-targets] [--workspace] [--features=LIST] [--jobs=N] [--spans] [--lookup=PATH]`
 //! shows each function whose path contains FILTER, then every gap and every broken promise of
-//! the IR, and counts on stderr.
+//! the IR, and counts and times on stderr. `--no-audit` leaves the promises unchecked, so that
+//! only the front end is timed.
 
 mod invariants;
 mod printer;
 
+use std::collections::BTreeSet;
 use std::process::ExitCode;
 use std::time::Instant;
 
 use det_check_frontend::{Error, Project, Selection, Workspace};
-use det_check_ir::{Item, Program};
+use det_check_ir::{Expr, ExprKind, FnId, Item, Program};
 
 use crate::printer::Printer;
 
@@ -46,7 +48,7 @@ fn run() -> Result<(), Error> {
     workspace.with_program(|program| {
         let printer = Printer { program, workspace: &workspace, shows_spans: has("--spans") };
         values("--lookup=").for_each(|path| println!("{path} = {}", found_at(program, path).join(", ")));
-        print_program(&printer, operands.get(1).map(String::as_str));
+        print_program(&printer, operands.get(1).map(String::as_str), !has("--no-audit"));
     });
     let phases = workspace.timings().iter().map(|timing| (timing.phase, timing.duration));
     let phases: Vec<_> =
@@ -64,19 +66,61 @@ fn found_at(program: &dyn Program, path: &str) -> Vec<String> {
     program.lookup(path).into_iter().map(describe).collect()
 }
 
-fn print_program(printer: &Printer<'_>, filter: Option<&str>) {
+fn print_program(printer: &Printer<'_>, filter: Option<&str>, audits: bool) {
     let program = printer.program;
-    let (functions, mut gaps, mut incomplete) = (program.functions(), program.gaps(), 0);
+    let (functions, mut gaps, mut incomplete) = (with_initializers(program), program.gaps(), 0);
     let item_gaps = gaps.len();
-    for &id in functions.iter() {
+    for &id in &functions {
         let own = program.body(id).map(|body| body.gaps.clone()).unwrap_or_default();
         incomplete += usize::from(!own.is_empty());
         gaps.extend(own);
-        invariants::violations(printer, id).iter().for_each(|violation| println!("{violation}"));
+        if audits {
+            invariants::violations(printer, id).iter().for_each(|violation| println!("{violation}"));
+        }
         if filter.is_some_and(|filter| program.function(id).path.contains(filter)) {
             println!("{}\n", printer.function(id));
         }
     }
+    choose_each_impl(program);
     gaps.iter().for_each(|gap| println!("gap at {}: {}", printer.place(gap.span), gap.reason));
     eprintln!("{} functions, {incomplete} with gaps; {item_gaps} gaps among items", functions.len());
+}
+
+/// Asks what the engine asks about calls through trait objects, so that the times include it.
+fn choose_each_impl(program: &dyn Program) {
+    for &id in program.traits().iter() {
+        for header in program.impls(id).iter() {
+            program.trait_(id).methods.iter().for_each(|&method| _ = program.resolve(method, &header.args));
+        }
+    }
+}
+
+/// The workspace's functions, then the initialisers of its statics and of the constants that any of those use.
+fn with_initializers(program: &dyn Program) -> Vec<FnId> {
+    let mut listed = program.functions().to_vec();
+    listed.extend(program.statics().iter().filter_map(|&id| program.static_(id).initializer));
+    let mut seen: BTreeSet<FnId> = listed.iter().copied().collect();
+    let mut next = 0;
+    while let Some(&id) = listed.get(next) {
+        next += 1;
+        if let Some(body) = program.body(id) {
+            for_each_callee(program, &body.value, &mut |callee| {
+                if seen.insert(callee) && program.body(callee).is_some() {
+                    listed.push(callee);
+                }
+            });
+        }
+    }
+    listed
+}
+
+fn for_each_callee(program: &dyn Program, expr: &Expr, visit: &mut dyn FnMut(FnId)) {
+    match &expr.kind {
+        ExprKind::Call { callee, .. } => visit(callee.function),
+        ExprKind::Closure { body, .. } => {
+            program.body(*body).iter().for_each(|body| for_each_callee(program, &body.value, visit));
+        }
+        _ => {}
+    }
+    expr.for_each_child(&mut |child| for_each_callee(program, child, visit));
 }
