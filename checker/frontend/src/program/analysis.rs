@@ -14,7 +14,7 @@ use ra_ap_hir_def::{self as hir, DefWithBodyId, HasModule, ModuleDefId};
 use ra_ap_hir_expand::MacroCallId;
 use ra_ap_hir_expand::name::Name;
 use ra_ap_hir_ty::next_solver::DbInterner;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::handles::{Handles, Memo};
 use super::tables::{Expansion, Headers, InherentImpls, Types};
@@ -60,7 +60,7 @@ pub(crate) struct Analysis<'db> {
     pub(super) bounds: Memo<FnId, Rc<[TraitRef]>>,
     pub(super) impls: Memo<TraitId, Rc<[TraitRef]>>,
     pub(super) resolved: Memo<(FnId, TypeArgs), Option<Instance>>,
-    pub(super) headers: OnceCell<Headers<'db>>,
+    pub(super) headers: OnceCell<FxHashMap<hir::TraitId, Headers<'db>>>,
     pub(super) inherent: Memo<ra_ap_base_db::Crate, Rc<InherentImpls>>,
     pub(super) exported: OnceCell<FxHashSet<hir::FunctionId>>,
     pub(super) expansions: Memo<MacroCallId, Expansion>,

@@ -10,6 +10,7 @@ use ra_ap_hir_ty::GenericPredicates;
 use ra_ap_hir_ty::db::HirDatabase;
 use ra_ap_hir_ty::next_solver::{self as solver, ClauseKind, Const, GenericArgs, TyKind as HirKind};
 use ra_ap_rustc_type_ir::inherent::{IntoKind, Ty as _};
+use rustc_hash::FxHashMap;
 
 use super::analysis::{Analysis, Callable};
 use super::tables::{Header, Headers, HirTy};
@@ -41,7 +42,8 @@ impl<'db> Analysis<'db> {
     pub(super) fn impls_of(&self, trait_: TraitId) -> Rc<[TraitRef]> {
         let as_called = |&arg| self.ty(self.replace_params(arg, |_| Some(self.types.caller)));
         let id = self.trait_id(trait_);
-        self.headers(trait_).iter().map(|it| TraitRef { id, args: it.args.iter().map(as_called).collect() }).collect()
+        let headers = self.headers(trait_).into_iter().flat_map(|headers| &headers.all);
+        headers.map(|it| TraitRef { id, args: it.args.iter().map(as_called).collect() }).collect()
     }
 
     pub(super) fn bounds_of(&self, item: GenericDefId) -> Rc<[TraitRef]> {
@@ -69,8 +71,7 @@ impl<'db> Analysis<'db> {
     }
 
     pub(super) fn destructor(&self, adt: AdtId) -> Option<FnId> {
-        let is_for_adt = |header: &&Header<'db>| header.args[0].as_adt().is_some_and(|(id, _)| id == adt);
-        let header = self.headers(self.lang.Drop?).iter().find(is_for_adt)?;
+        let header = self.headers(self.lang.Drop?)?.of_data_type(adt).next()?;
         header.id.impl_items(self.db).items.iter().find_map(|(_, member)| match member {
             AssocItemId::FunctionId(id) => Some(self.fn_id(Callable::Function(*id))),
             _ => None,
@@ -82,9 +83,9 @@ impl<'db> Analysis<'db> {
         self.most_specific(trait_, &[self.hir_ty(ty)]).is_some()
     }
 
-    fn headers(&self, trait_: TraitId) -> &[Header<'db>] {
+    fn headers(&self, trait_: TraitId) -> Option<&Headers<'db>> {
         let collect = || {
-            let mut headers = Headers::default();
+            let mut headers = FxHashMap::<TraitId, Headers<'db>>::default();
             for &id in self.inventory.impls.iter().filter(|&&id| !ImplSignature::of(self.db, id).is_negative()) {
                 let Some(header) = self.db.impl_trait(id).map(|it| it.skip_binder()) else { continue };
                 let args = header.args.types().map(|arg| self.canonical(arg)).collect();
@@ -93,7 +94,7 @@ impl<'db> Analysis<'db> {
             }
             headers
         };
-        self.headers.get_or_init(collect).get(&trait_).map_or(&[], Vec::as_slice)
+        self.headers.get_or_init(collect).get(&trait_)
     }
 
     fn most_specific(&self, trait_: TraitId, wanted: &[HirTy<'db>]) -> Option<(&Header<'db>, Bindings<'db>)> {
@@ -107,7 +108,7 @@ impl<'db> Analysis<'db> {
         if is_object || is_identity {
             return None;
         }
-        let mut matching: Vec<(&Header<'db>, Bindings<'db>)> = (self.headers(trait_).iter())
+        let mut matching: Vec<(&Header<'db>, Bindings<'db>)> = (self.headers(trait_)?.candidates(subject).into_iter())
             .filter(|header| !is_unknown(subject) || matches!(header.args[0].kind(), HirKind::Param(_)))
             .filter_map(|header| Some((header, header.bind(wanted)?)))
             .collect();

@@ -44,7 +44,39 @@ impl<'db> Types<'db> {
     }
 }
 
-pub(super) type Headers<'db> = FxHashMap<TraitId, Vec<Header<'db>>>;
+/// The workspace's impls of one trait, in the order of declaration.
+#[derive(Default)]
+pub(super) struct Headers<'db> {
+    pub(super) all: Vec<Header<'db>>,
+    /// Positions in `all`, by the data type that `Self` is or refers to.
+    by_subject: FxHashMap<Option<AdtId>, Vec<usize>>,
+}
+
+impl<'db> Headers<'db> {
+    pub(super) fn push(&mut self, header: Header<'db>) {
+        self.by_subject.entry(data_type(header.args[0])).or_default().push(self.all.len());
+        self.all.push(header);
+    }
+
+    pub(super) fn of_data_type(&self, id: AdtId) -> impl Iterator<Item = &Header<'db>> {
+        self.by_subject.get(&Some(id)).into_iter().flatten().map(|&position| &self.all[position])
+    }
+
+    /// Leaves out the impls for other data types than `subject`.
+    pub(super) fn candidates(&self, subject: HirTy<'db>) -> Vec<&Header<'db>> {
+        if subject.strip_references().is_ty_error() {
+            return self.all.iter().collect();
+        }
+        let keys = data_type(subject).map(Some).into_iter().chain([None]);
+        let mut positions: Vec<usize> = keys.filter_map(|key| self.by_subject.get(&key)).flatten().copied().collect();
+        positions.sort_unstable();
+        positions.into_iter().map(|position| &self.all[position]).collect()
+    }
+}
+
+fn data_type(ty: HirTy<'_>) -> Option<AdtId> {
+    ty.strip_references().as_adt().map(|(id, _)| id)
+}
 
 pub(super) struct Header<'db> {
     pub(super) id: ImplId,
