@@ -12,7 +12,7 @@ use salsa::Durability;
 
 use crate::disk::{self, Content};
 use crate::stdlib::{self, Library};
-use crate::{Error, limits, outline};
+use crate::{Error, limits, outline, shadowing};
 
 /// The numbers of files depend on which thread came first, so they never leave this crate.
 pub(crate) struct Files {
@@ -114,12 +114,15 @@ impl Files {
     /// An unreadable file counts as empty here, and is reported if it turns out to be code.
     pub(crate) fn parser_text(&self, id: FileId) -> String {
         let mut text = self.text(id).map(|text| for_parser(&text)).unwrap_or_default();
-        if self.is_outlined(&self.get(id).path) {
+        let path = &self.get(id).path;
+        if self.is_outlined(path) {
             text = outline::of_download(&text);
             // Only what the parser gets has to be within the limits, and that is far less to go through.
             if limits::check_nesting(&text).is_err() {
                 text.clear();
             }
+        } else if !self.is_built_in(path) && path.extension() == Some("rs".as_ref()) {
+            shadowing::rename_type_parameters(&mut text);
         }
         for range in self.hidden_in(id) {
             if text.get(range.clone()).is_some() {

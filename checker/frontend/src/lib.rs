@@ -24,6 +24,7 @@ mod progress;
 mod project;
 mod runaway;
 mod selection;
+mod shadowing;
 mod sources;
 mod stamp;
 mod stdlib;

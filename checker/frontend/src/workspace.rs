@@ -155,8 +155,9 @@ impl Workspace {
         db.watch.reset();
         for (path, _) in edited {
             if let Some(id) = db.files.forget(path) {
-                let text = db.files.parser_text(id);
-                db.set_file_text_with_durability(id, &text, db.files.durability(path));
+                let (files, durability) = (&db.files, db.files.durability(path));
+                let text = threads::with_large_stack(|| files.parser_text(id));
+                db.set_file_text_with_durability(id, &text, durability);
             }
         }
         let (surveyed, view) = survey(db, &self.loaded.graph, toolchain, jobs, progress);

@@ -112,12 +112,14 @@ const MACROS: [(&str, &str, &str); 11] = [
                 $crate::thread::LocalKey::<$type>::holding_initial_value($value);
         )*} }",
     ),
+    // The elements pass as tokens. Matching each as an expression would parse the rest of the list
+    // anew, and would put it in parentheses, where its `cfg` could no longer remove it.
     (
         "alloc/src/macros.rs",
         "macro_rules!vec",
         "{ () => { $crate::vec::Vec::new() };
            ($element:expr; $count:expr) => { $crate::vec::from_elem($element, $count) };
-           ($($element:expr),+ $(,)?) => { $crate::vec::from_array([$($element),+]) } }",
+           ($($elements:tt)+) => { $crate::vec::from_array([$($elements)+]) } }",
     ),
     (
         "alloc/src/macros.rs",
@@ -127,8 +129,15 @@ const MACROS: [(&str, &str, &str); 11] = [
     ("core/src/pin.rs", "pub macro pin", "($pinned:expr $(,)?) { $crate::pin::Pin::new_unchecked(&mut { $pinned }) }"),
 ];
 
-/// A file, and the items that the new macros need there.
-const ADDITIONS: [(&str, &str); 3] = [
+/// A file, and the items that are added to it.
+const ADDITIONS: [(&str, &str); 4] = [
+    // The compiler has checked these bounds. Proving one again goes through every field of a type,
+    // which is slow, and fails for a type that nests deeper than rust-analyzer follows.
+    (
+        "core/src/marker.rs",
+        "unsafe impl<T: PointeeSized> Send for T {}
+         unsafe impl<T: PointeeSized> Sync for T {}",
+    ),
     (
         "core/src/lib.rs",
         "pub trait IntegerOperand {}
