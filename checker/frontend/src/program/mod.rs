@@ -9,6 +9,7 @@ mod impls;
 mod items;
 mod lookup;
 mod lower;
+mod macro_order;
 mod qualifiers;
 mod spans;
 mod tables;

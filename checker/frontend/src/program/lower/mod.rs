@@ -156,8 +156,11 @@ impl<'a, 'db> Lowering<'a, 'db> {
     /// A macro in statement position that fails leaves no expression to stumble on.
     fn note_macro_gaps(&mut self) {
         let (analysis, db) = (self.analysis, self.analysis.db);
-        self.gaps.extend(self.hir.blocks(db).flat_map(|(_, items)| analysis.scope_gaps(items)));
-        self.gaps.extend(self.source_map.expansions().filter_map(|(_, &call)| analysis.expansion_gap(call)));
+        let blocks: Vec<_> = self.hir.blocks(db).map(|(_, items)| items).collect();
+        self.gaps.extend(blocks.iter().flat_map(|items| analysis.scope_gaps(items)));
+        for (_, &call) in self.source_map.expansions() {
+            self.gaps.extend(analysis.macro_order_gap(call, self.owner, &blocks).or_else(|| analysis.expansion_gap(call)));
+        }
         for diagnostic in self.source_map.diagnostics() {
             if let ExpressionStoreDiagnostics::UnresolvedMacroCall { node, path } = diagnostic {
                 let span = analysis.span(node.map(|pointer| pointer.text_range()));
