@@ -11,10 +11,14 @@ struct Token<'a> {
     kind: SyntaxKind,
     text: &'a str,
     is_spaced: bool,
-    is_documented: bool,
+    /// The number of doc comments before it, up to [`MAX_DOC_COMMENTS`].
+    doc_comments: u8,
     /// The position after this token, or after its matching bracket.
     end: usize,
 }
+
+/// A macro may demand a certain number of doc comments, but hardly more than these.
+const MAX_DOC_COMMENTS: u8 = 4;
 
 /// The compiler's own attributes that say nothing about names or types. Some of them rust-analyzer
 /// takes for macros, and each that it cannot find costs a pass over the crate.
@@ -66,12 +70,13 @@ impl<'a> Tokens<'a> {
     /// Absent if the brackets do not match, or nest too deeply.
     pub(super) fn new(lexed: &'a LexedStr<'a>) -> Option<Tokens<'a>> {
         let (mut tokens, mut open): (Vec<Token<'_>>, _) = (Vec::with_capacity(lexed.len() / 2), Vec::new());
-        let (mut is_spaced, mut is_documented) = (false, false);
+        let (mut is_spaced, mut doc_comments) = (false, 0);
         for index in 0..lexed.len() {
             let (kind, text, end) = (lexed.kind(index), lexed.text(index), tokens.len() + 1);
             match kind {
                 _ if kind.is_trivia() => {
-                    (is_spaced, is_documented) = (true, is_documented || is_outer_doc(text));
+                    is_spaced = true;
+                    doc_comments = MAX_DOC_COMMENTS.min(doc_comments + u8::from(is_outer_doc(text)));
                     continue;
                 }
                 _ if open.len() > limits::MAX_NESTING => return None,
@@ -79,8 +84,8 @@ impl<'a> Tokens<'a> {
                 T![')'] | T![']'] | T!['}'] => tokens[open.pop()?].end = end,
                 _ => {}
             }
-            tokens.push(Token { kind, text, is_spaced, is_documented, end });
-            (is_spaced, is_documented) = (false, false);
+            tokens.push(Token { kind, text, is_spaced, doc_comments, end });
+            (is_spaced, doc_comments) = (false, 0);
         }
         open.is_empty().then_some(Tokens(tokens))
     }
@@ -109,9 +114,9 @@ impl<'a> Tokens<'a> {
 
     pub(super) fn write(&self, at: usize, keeps_docs: bool, output: &mut String) {
         let token = &self.0[at];
-        if keeps_docs && token.is_documented {
-            // A macro may demand a doc comment.
-            output.push_str("\n///\n");
+        if keeps_docs && token.doc_comments > 0 {
+            output.push('\n');
+            output.extend(std::iter::repeat_n("///\n", token.doc_comments.into()));
         } else if token.is_spaced && needs_space(output, token.text) {
             output.push(' ');
         }
