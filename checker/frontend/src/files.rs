@@ -20,6 +20,8 @@ pub(crate) struct Files {
     built_in: Arc<Library>,
     built_in_root: PathBuf,
     cargo_home: Option<PathBuf>,
+    /// Where the build scripts of downloaded crates write.
+    generated: Vec<PathBuf>,
     pub(crate) view: View,
     table: Mutex<Table>,
 }
@@ -66,8 +68,8 @@ struct Table {
 }
 
 impl Files {
-    pub(crate) fn new(built_in: Arc<Library>, built_in_root: PathBuf, view: View) -> Files {
-        Files { built_in, built_in_root, cargo_home: disk::cargo_home(), view, table: Mutex::default() }
+    pub(crate) fn new(built_in: Arc<Library>, built_in_root: PathBuf, generated: Vec<PathBuf>, view: View) -> Files {
+        Files { built_in, built_in_root, cargo_home: disk::cargo_home(), generated, view, table: Mutex::default() }
     }
 
     pub(crate) fn find(&self, path: &Path) -> Option<FileId> {
@@ -171,8 +173,13 @@ impl Files {
         self.cargo_home.as_ref().is_some_and(|home| disk::is_downloaded(path, home))
     }
 
+    /// Whether a downloaded crate has this file or generates it.
+    pub(crate) fn belongs_to_download(&self, path: &Path) -> bool {
+        self.is_downloaded(path) || self.generated.iter().any(|folder| path.starts_with(folder))
+    }
+
     fn is_outlined(&self, path: &Path) -> bool {
-        !self.view.with_whole_downloads && self.is_downloaded(path) && path.extension() == Some("rs".as_ref())
+        !self.view.with_whole_downloads && self.belongs_to_download(path) && path.extension() == Some("rs".as_ref())
     }
 
     pub(crate) fn is_built_in(&self, path: &Path) -> bool {

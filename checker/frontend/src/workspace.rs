@@ -179,7 +179,7 @@ impl Workspace {
 
 impl Drop for Workspace {
     fn drop(&mut self) {
-        let empty = Database::new(Files::new(Arc::default(), PathBuf::new(), View::default()));
+        let empty = Database::new(Files::new(Arc::default(), PathBuf::new(), Vec::new(), View::default()));
         discard(std::mem::replace(&mut self.db(), empty));
     }
 }
@@ -201,12 +201,18 @@ fn resolve_names(
         let is_annotations = |&(_, index): &(String, usize)| build.units[index].invocation.crate_name == ANNOTATIONS;
         unit.member.is_some() || unit.dependencies.iter().any(is_annotations)
     };
-    let mut downloads =
+    let downloads =
         build.units.iter().filter(|it| home.as_ref().is_some_and(|home| disk::is_downloaded(&it.root, home)));
-    let mut view = View { with_whole_downloads: downloads.any(is_shown), ..View::default() };
+    let generated: Vec<PathBuf> =
+        downloads.clone().filter_map(|it| it.invocation.env.get("OUT_DIR")).map(PathBuf::from).collect();
+    let mut view = View { with_whole_downloads: downloads.clone().any(is_shown), ..View::default() };
     loop {
-        let mut db =
-            Database::new(Files::new(built_in.clone(), build.toolchain.sysroot.join("built-in"), view.clone()));
+        let mut db = Database::new(Files::new(
+            built_in.clone(),
+            build.toolchain.sysroot.join("built-in"),
+            generated.clone(),
+            view.clone(),
+        ));
         let graph = Graph::load(&mut db, build)?;
         let (surveyed, next) = survey(&db, &graph, build.toolchain, jobs, progress);
         let is_final = std::mem::replace(&mut view, next) == view;
@@ -243,7 +249,7 @@ fn survey(
             view.hidden.extend(db.watch.stopped_rules(&db, &db.files));
             for file in surveyed.iter().flat_map(|(_, sources)| &sources.own) {
                 view.with_vector_code |= stdlib::mentions_vector_code(&file.text);
-                view.with_whole_downloads |= db.files.is_downloaded(&file.path);
+                view.with_whole_downloads |= db.files.belongs_to_download(&file.path);
             }
             (surveyed, view)
         })

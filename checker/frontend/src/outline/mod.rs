@@ -44,7 +44,8 @@ pub(crate) fn of_download(source: &str) -> String {
     })
 }
 
-/// Drops comments, tests, long tables, the bodies of functions, and the functions that no other crate can name.
+/// Drops comments, tests, long tables, the values of statics, the bodies of functions, and the functions
+/// that no other crate can name.
 pub(crate) fn outline(source: &str, library: Library) -> String {
     let edition = if library == Library::Standard { STANDARD_EDITION } else { Edition::Edition2021 };
     let lexed = LexedStr::new(edition, source);
@@ -119,6 +120,9 @@ impl Outline<'_> {
             } else if kind == T![=] && self.is_table(item.start, at, end) {
                 self.output.push_str(" = loop {}");
                 next = tokens.after(at + 1 + usize::from(tokens.kind(at + 1) == T![&]));
+            } else if let Some(semicolon) = self.static_value(&item, at, end) {
+                self.output.push_str(" = loop {}");
+                next = semicolon;
             } else if kind == T!['{'] {
                 if self.write_braces(&item, at, place) {
                     item = self.begin_item(next);
@@ -309,6 +313,20 @@ impl Outline<'_> {
         is_long
             && tokens.kind(after) == T![;]
             && keyword().is_some_and(|it| it == T![static] || it == T![const] && !self.is_measured())
+    }
+
+    /// The end of the value that starts with the `=` at `at`, if it is that of a downloaded static.
+    fn static_value(&self, item: &Item, at: usize, end: usize) -> Option<usize> {
+        let tokens = self.tokens;
+        if tokens.kind(at) != T![=] || self.library != Library::Downloaded || item.has_macro_attribute {
+            return None;
+        }
+        let header = || tokens.trees(item.start, at);
+        let name = header().find(|&it| tokens.kind(it) == T![static])? + 1;
+        let opened = header().filter(|&it| tokens.kind(it) == T![<]).count();
+        let closed = header().filter(|&it| tokens.kind(it) == T![>] && tokens.kind(it - 1) != T![-]).count();
+        let is_value = opened == closed && !tokens.trees(name, at).any(|it| tokens.kind(it) == T![$]);
+        is_value.then(|| tokens.trees(at, end).find(|&it| tokens.kind(it) == T![;])).flatten()
     }
 
     /// Whether this file may compute something from the length of a table.

@@ -69,6 +69,14 @@ fn long_tables_go_unless_their_length_is_used() {
 }
 
 #[test]
+fn the_value_of_a_static_goes() {
+    let item = |value: &str| format!("pub static A: &dyn B<C = fn() -> u8> = {value}; const D: E = E {{ f: 1 }};");
+    check(Library::Downloaded, &item("&G { h: || { 1; } }"), &item("loop {}"));
+    let registered = "#[register] static A: B = B::new(1);";
+    check(Library::Downloaded, registered, registered);
+}
+
+#[test]
 fn templates_are_reduced_but_not_what_a_macro_matches() {
     check_both(
         "macro_rules! m { (#[inline] fn $f:ident() {}) => { #[doc = $s] pub fn $f() { 1 } $(#[doc = $d])* } }",
@@ -103,6 +111,7 @@ fn what_a_macro_or_a_constant_may_need_stays() {
         "#[macro_export] macro_rules! r#try { () => { fn f() { 1 } } }",
         "macro_rules! m { () => { pub const fn f() -> u8 { 1 } macro_rules! n { () => { fn f() { 1 } } } } }",
         "pub macro m(#[inline] $x:tt) { fn f() { $x } }",
+        "m! { ///\n ///\n A, ///\n B }",
         "m! { ///\n #[inline] fn f() { 1 } } m!(fn f() { 1 });",
         "///\n #[inline] #[generate] fn f() { struct A; }",
         "///\n #[derive(Clone, Display)] enum A { ///\n B }",

@@ -159,7 +159,8 @@ impl<'a, 'db> Lowering<'a, 'db> {
         let blocks: Vec<_> = self.hir.blocks(db).map(|(_, items)| items).collect();
         self.gaps.extend(blocks.iter().flat_map(|items| analysis.scope_gaps(items)));
         for (_, &call) in self.source_map.expansions() {
-            self.gaps.extend(analysis.macro_order_gap(call, self.owner, &blocks).or_else(|| analysis.expansion_gap(call)));
+            self.gaps
+                .extend(analysis.macro_order_gap(call, self.owner, &blocks).or_else(|| analysis.expansion_gap(call)));
         }
         for diagnostic in self.source_map.diagnostics() {
             if let ExpressionStoreDiagnostics::UnresolvedMacroCall { node, path } = diagnostic {
