@@ -34,7 +34,12 @@ pub(crate) struct Inventory {
     pub(crate) module_files: Vec<(EditionedFileId, Crate)>,
     pub(crate) included_files: Vec<(EditionedFileId, Crate)>,
     pub(crate) bodies: Vec<DefWithBodyId>,
+    /// Those that have at least [`LONG_BODY`] expressions.
+    pub(crate) long_bodies: Vec<DefWithBodyId>,
 }
+
+/// The time to type a body grows with the square of its length, which shows from about here.
+const LONG_BODY: usize = 2_000;
 
 impl Inventory {
     pub(crate) fn take(db: &Database, graph: &Graph, jobs: usize, reporter: &Reporter) -> Inventory {
@@ -51,10 +56,13 @@ impl Inventory {
                 let (body, source_map) = Body::with_source_map(db, owner);
                 count.step();
                 let blocks: Vec<ModuleId> = body.blocks(db).map(|(_, items)| items.root_module_id()).collect();
-                (blocks, source_map.expansions().filter_map(|(_, &call)| included_file(db, call)).collect::<Vec<_>>())
+                let included: Vec<_> =
+                    source_map.expansions().filter_map(|(_, &call)| included_file(db, call)).collect();
+                (blocks, included, body.exprs().count() >= LONG_BODY)
             };
             for (&owner, expanded) in owners.iter().zip(in_parallel(db, jobs, &owners, expand)) {
-                let (blocks, included) = expanded.unwrap_or_default();
+                let (blocks, included, is_long) = expanded.unwrap_or_default();
+                inventory.long_bodies.extend(is_long.then_some(owner));
                 inventory.included_files.extend(included);
                 for block in blocks {
                     if inventory.block_owners.insert(block, owner).is_none() {

@@ -1,4 +1,5 @@
-//! Types bodies on the spare threads, in the order in which they are listed and so will be lowered.
+//! Types bodies on the spare threads: first the long ones, which would otherwise keep one thread busy
+//! at the end, and then in the order in which they are listed and so will be lowered.
 //!
 //! No answer depends on who typed a body.
 
@@ -26,7 +27,8 @@ impl Typing {
     pub(crate) fn new(inventory: &Inventory) -> Typing {
         let functions = inventory.functions.iter().map(|&id| id.into());
         let others = inventory.bodies.iter().copied().filter(|it| !matches!(it, DefWithBodyId::FunctionId(_)));
-        let waiting = functions.chain(others).collect::<Vec<_>>().into_iter();
+        let waiting =
+            inventory.long_bodies.iter().copied().chain(functions).chain(others).collect::<Vec<_>>().into_iter();
         Typing { queue: Mutex::new(Queue { waiting, running: FxHashSet::default() }) }
     }
 
