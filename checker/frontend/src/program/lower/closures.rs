@@ -60,7 +60,7 @@ impl Lowering<'_, '_> {
 
     /// A variable of the closure's own is not yet in the frame, so whatever is there is a capture.
     fn collect_captures(&mut self, id: ExprId, used: &mut BTreeSet<BindingId>) {
-        if let Some(ValueNs::LocalBinding(binding)) = self.resolve_path(id)
+        if let Some(ValueNs::LocalBinding(binding)) = self.names.resolve(id)
             && self.frame.variables.contains_key(&binding)
         {
             used.insert(binding);

@@ -4,6 +4,7 @@ mod calls;
 mod closures;
 mod control;
 mod format;
+mod names;
 mod patterns;
 mod places;
 mod values;
@@ -15,10 +16,10 @@ use det_check_ir::{
 use ra_ap_hir_def::DefWithBodyId;
 use ra_ap_hir_def::expr_store::{self, BodySourceMap, ExpressionStoreDiagnostics};
 use ra_ap_hir_def::hir::{self, BindingId, ExprId, LabelId, PatId};
-use ra_ap_hir_def::resolver::{HasResolver, Resolver, ValueNs};
 use ra_ap_hir_ty::InferenceResult;
 use rustc_hash::FxHashMap;
 
+use self::names::Names;
 use super::analysis::Analysis;
 use crate::threads;
 
@@ -43,8 +44,7 @@ struct Lowering<'a, 'db> {
     hir: &'db expr_store::Body,
     source_map: &'db BodySourceMap,
     inferred: &'db InferenceResult<'db>,
-    resolver: Resolver<'db>,
-    paths: FxHashMap<ExprId, Option<ValueNs>>,
+    names: Names<'db>,
     frame: Frame,
     /// That of the innermost expression that has source, which desugared ones inherit.
     span: Span,
@@ -96,8 +96,7 @@ impl<'a, 'db> Lowering<'a, 'db> {
             hir,
             source_map,
             inferred: analysis.typing.types_of(analysis.db, owner),
-            resolver: owner.resolver(analysis.db),
-            paths: FxHashMap::default(),
+            names: Names::new(analysis.db, owner, hir),
             frame: Frame::default(),
             span,
             gaps: Vec::new(),
@@ -169,17 +168,6 @@ impl<'a, 'db> Lowering<'a, 'db> {
                     .push(Gap { span, reason: format!("the macro `{}` does not resolve", path.display_verbatim(db)) });
             }
         }
-    }
-
-    fn resolve_path(&mut self, id: ExprId) -> Option<ValueNs> {
-        let hir::Expr::Path(path) = &self.hir[id] else { return None };
-        *self.paths.entry(id).or_insert_with(|| {
-            let outer = self.resolver.update_to_inner_scope(self.analysis.db, self.owner, id);
-            let found =
-                self.resolver.resolve_path_in_value_ns_fully(self.analysis.db, path, self.hir.expr_path_hygiene(id));
-            self.resolver.reset_to_guard(outer);
-            found
-        })
     }
 
     fn span_of(&self, id: ExprId) -> Span {

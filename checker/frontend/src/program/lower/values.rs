@@ -107,7 +107,7 @@ impl Lowering<'_, '_> {
     }
 
     fn path(&mut self, id: ExprId) -> ExprKind {
-        let (ty, resolved) = (self.inferred.expr_ty(id), self.resolve_path(id));
+        let (ty, resolved) = (self.inferred.expr_ty(id), self.names.resolve(id));
         match resolved {
             Some(ValueNs::LocalBinding(binding)) => match self.frame.variables.get(&binding) {
                 Some(variable) => return self.at_this_span(&variable.place).kind,
