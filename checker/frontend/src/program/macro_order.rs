@@ -29,7 +29,7 @@ impl Analysis<'_> {
         if file != rules_file || defined < called {
             return None;
         }
-        let name = Name::new_root(&site.to_node(db).path()?.as_single_name_ref()?.text());
+        let name = Name::new_root(site.to_node(db).path()?.as_single_name_ref()?.text());
         let around = std::iter::successors(Some(owner.module(db)), |it| it.def_map(db).parent());
         let scopes: Vec<ModuleId> = blocks.iter().map(|items| items.root_module_id()).chain(around).collect();
         let is_taken = |id: &MacroId| id.definition(db) == location.def;
