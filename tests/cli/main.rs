@@ -6,6 +6,7 @@ mod bad_input;
 mod commands;
 mod configuration;
 mod dependencies;
+mod engine;
 mod files;
 mod integrations;
 mod output;

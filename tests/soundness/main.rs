@@ -17,6 +17,8 @@ use execution::Surroundings;
 use generator::Program;
 
 const QUICK_RUN: u64 = 150;
+/// Steps for each expression. With none every summary is coarse, and with few the two kinds call each other.
+const TINY_BUDGETS: [&str; 2] = ["0", "1"];
 /// Bounds the memory that the compiler needs in a long run.
 const PROGRAMS_PER_BINARY: usize = 500;
 
@@ -44,7 +46,9 @@ fn a_program_that_varies_is_reported() {
     };
     let misses = missed.iter().map(|verdict| listing("varies with no finding", verdict));
     let gaps = verdicts.iter().filter(|it| it.unanalyzed).map(|verdict| listing("not analysed", verdict));
-    let problems: Vec<String> = misses.chain(gaps).collect();
+    let coarse = varying.iter().filter(|it| !it.is_reported_coarsely);
+    let coarse = coarse.map(|verdict| listing("varies with no finding at a tiny budget", verdict));
+    let problems: Vec<String> = misses.chain(coarse).chain(gaps).collect();
     assert!(problems.is_empty(), "{} problems:\n{}", problems.len(), problems.concat());
     if count >= QUICK_RUN {
         let rarer = varying.len().min(steady.len());
@@ -57,6 +61,8 @@ struct Verdict<'a> {
     varies: bool,
     leaks: Vec<Finding>,
     unanalyzed: bool,
+    /// It has a leak at each of the tiny budgets.
+    is_reported_coarsely: bool,
 }
 
 const MANIFEST: &str = r#"[package]
@@ -81,14 +87,17 @@ fn judge(programs: &[Program]) -> Vec<Verdict<'_>> {
         folder.write(&file(at), &program.text);
     }
     folder.cargo(&["build", "--quiet"]).unwrap_or_else(|error| panic!("{error}"));
-    let findings = folder.findings(&[]).unwrap_or_else(|error| panic!("{error}"));
+    let check = |flags: &[&str]| folder.findings(flags).unwrap_or_else(|error| panic!("{error}"));
+    let (findings, coarse) = (check(&[]), TINY_BUDGETS.map(|steps| check(&["--no-cache", "--step-budget", steps])));
     let binary = folder.root.join(format!("target/debug/generated{}", env::consts::EXE_SUFFIX));
     let surroundings = Surroundings::create();
     let verdict = |(at, program)| {
         let own = findings.iter().filter(|finding| finding.origin().is_in(&file(at)));
         let (gaps, leaks): (Vec<_>, Vec<_>) = own.cloned().partition(|finding| finding.rule == "unanalyzed");
         let varies = surroundings.varies(&binary, at, program);
-        Verdict { program, varies, leaks, unanalyzed: !gaps.is_empty() }
+        let is_leak = |finding: &Finding| finding.origin().is_in(&file(at)) && finding.rule != "unanalyzed";
+        let is_reported_coarsely = coarse.iter().all(|findings| findings.iter().any(is_leak));
+        Verdict { program, varies, leaks, unanalyzed: !gaps.is_empty(), is_reported_coarsely }
     };
     programs.iter().enumerate().map(verdict).collect()
 }

@@ -44,9 +44,14 @@ impl Modules {
                     // `use quote::quote` names another crate.
                     Some(import) if import[0] == *first => None,
                     Some(import) => self.home(from, &[import, rest].concat()),
-                    None => module.globs.iter().filter(|glob| glob[0] != *first).find_map(|glob| {
-                        self.home(from, glob).filter(|source| self.0[source].declared.contains(first))
-                    }),
+                    // A glob that starts with a type lists its variants.
+                    None => module
+                        .globs
+                        .iter()
+                        .filter(|glob| glob[0] != *first && glob[0].starts_with(char::is_lowercase))
+                        .find_map(|glob| {
+                            self.home(from, glob).filter(|source| self.0[source].declared.contains(first))
+                        }),
                 }
             }
         }

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
 use det_check_frontend::{Project, Selection, SourceFile, Workspace};
-use det_check_infer::Settings;
+use det_check_infer::{Options, Settings};
 use det_check_ir::spec::Specs;
-use det_check_ir::{Detail, FileId, Finding, Outcome, Program, Signature, Span};
+use det_check_ir::{Detail, FileId, Finding, Outcome, Program, Rule, Signature, Span};
 use det_check_report::Sources;
 use det_check_specs::SpecFile;
 use serde::{Deserialize, Serialize};
@@ -23,6 +23,11 @@ static BUILT_IN_SPECS: LazyLock<Result<Arc<Specs>, String>> = LazyLock::new(|| r
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Analysis {
     pub(crate) outcome: Outcome,
+    /// The findings that pass through coarsely analysed code, with that function's name.
+    pub(crate) coarse: Vec<(Rule, Span, Option<String>)>,
+    /// How much work the engine did, if it did any.
+    #[serde(skip)]
+    pub(crate) counts: Vec<(&'static str, u64)>,
     /// The workspace's files, and any other that `outcome` points into.
     pub(crate) files: Vec<SourceFile>,
     /// The names of the functions that were compiled.
@@ -35,6 +40,7 @@ pub(crate) struct Loaded<'a> {
     config: &'a Config,
     workspace: &'a Workspace,
     specs: Arc<Specs>,
+    options: Options<'a>,
 }
 
 impl<'a> Loaded<'a> {
@@ -44,6 +50,7 @@ impl<'a> Loaded<'a> {
         project: &'a Project,
         selection: &Selection,
         config: &'a Config,
+        options: Options<'a>,
         progress: &Progress,
         timings: &mut Timings,
     ) -> Result<Loaded<'a>, Failure> {
@@ -66,33 +73,36 @@ impl<'a> Loaded<'a> {
         }
         let specs = users_specs.map_or_else(|| BUILT_IN_SPECS.clone(), Ok).map_err(Failure::of)?;
         progress.show("Checking");
-        Ok(Loaded { project, config, workspace, specs })
+        Ok(Loaded { project, config, workspace, specs, options })
     }
 
     pub(crate) fn check(&self) -> Result<Analysis, Failure> {
-        let Loaded { project, config, workspace, specs } = self;
+        let Loaded { project, config, workspace, specs, options } = self;
         let input_spans = self.input_spans();
+        let (mut coarse, mut counts) = (Vec::new(), Vec::new());
         let (outcome, functions) = workspace.with_program(|program| {
             let mut total = Outcome::default();
             for pass in &config.passes {
                 let settings = settings(pass, &input_spans, project, program)?;
-                let outcome = det_check_infer::check(program, specs, &settings).map_err(Failure::of)?;
-                add_pass(&mut total, outcome, pass, &config.passes);
+                let found = det_check_infer::analyze(program, specs, &settings, *options).map_err(Failure::of)?;
+                coarse.extend(found.coarse);
+                counts.extend(found.counts);
+                add_pass(&mut total, found.outcome, pass, &config.passes);
             }
             let functions = program.functions().iter().filter_map(|id| program.function(*id).span).collect();
             Ok::<_, Failure>((total, functions))
         })?;
-        Ok(Analysis { files: self.files(files_of(&outcome)), outcome, functions })
+        Ok(Analysis { files: self.files(files_of(&outcome)), outcome, coarse, counts, functions })
     }
 
     pub(crate) fn signatures(&self, filter: &str) -> Result<(Vec<Signature>, Vec<SourceFile>), Failure> {
-        let Loaded { project, config, workspace, specs } = self;
+        let Loaded { project, config, workspace, specs, options } = self;
         let input_spans = self.input_spans();
         let mut signatures = Vec::new();
         for pass in &config.passes {
             let found = workspace.with_program(|program| {
                 let settings = Settings { entry_points: Vec::new(), ..settings(pass, &input_spans, project, program)? };
-                det_check_infer::signatures(program, specs, &settings, filter).map_err(Failure::of)
+                det_check_infer::infer_signatures(program, specs, &settings, filter, *options).map_err(Failure::of)
             })?;
             let package = |signature: &Signature| workspace.file(signature.span.file).and_then(|file| file.package);
             signatures

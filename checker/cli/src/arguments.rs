@@ -119,6 +119,9 @@ pub(crate) struct CommonArguments {
     /// Neither use nor store the result of an earlier run
     #[arg(long)]
     pub(crate) no_cache: bool,
+    /// The engine's steps for each expression. The tests lower it to try the coarse summaries.
+    #[arg(long, hide = true, requires = "no_cache", value_name = "STEPS")]
+    pub(crate) step_budget: Option<u64>,
     #[command(flatten)]
     pub(crate) rules: RuleArguments,
     #[command(flatten)]

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use det_check_frontend::{Project, Selection, Workspace};
+use det_check_infer::Options;
 use det_check_ir::Rule;
 use det_check_report::{Baseline, Format, Report, RuleDoc, Style, printable};
 
@@ -131,16 +132,24 @@ impl<'a> Run<'a> {
         work: impl FnOnce(&Loaded<'_>) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
         let progress = Progress::new(self.arguments.quiet);
-        let loaded = Loaded::new(kept, &self.project, &self.selection, &self.config, &progress, &mut self.timings)?;
+        let usual = Options::default();
+        let options = Options {
+            jobs: self.selection.jobs.unwrap_or(usual.jobs),
+            steps_per_expression: self.arguments.step_budget.unwrap_or(usual.steps_per_expression),
+            progress: &|activity, done, total| progress.step(activity, done, total),
+        };
+        let loaded =
+            Loaded::new(kept, &self.project, &self.selection, &self.config, options, &progress, &mut self.timings)?;
         self.timings.measure("infer", || work(&loaded))
     }
 
     pub(crate) fn report(&mut self, analysis: Analysis, baseline: Option<&Baseline>) -> Report {
+        self.timings.counts.clone_from(&analysis.counts);
         self.timings.measure("report", || {
             let policy = self.config.policy(&analysis.files);
             let coverage = coverage::of(&self.project, &self.selection, &self.arguments.rules, &analysis);
             let sources = analysis::sources(&self.project, &analysis.files);
-            Report::new(analysis.outcome, sources, &policy, &coverage, baseline)
+            Report::with_coarse(analysis.outcome, &analysis.coarse, sources, &policy, &coverage, baseline)
         })
     }
 

@@ -39,11 +39,13 @@ pub(crate) fn is_capable(stream: &impl IsTerminal) -> bool {
 pub(crate) struct Timings {
     start: Instant,
     phases: Vec<(&'static str, Duration)>,
+    /// How much work there was, in terms that are the same on every machine.
+    pub(crate) counts: Vec<(&'static str, u64)>,
 }
 
 impl Timings {
     pub(crate) fn start() -> Timings {
-        Timings { start: now(), phases: Vec::new() }
+        Timings { start: now(), phases: Vec::new(), counts: Vec::new() }
     }
 
     pub(crate) fn measure<T>(&mut self, phase: &'static str, work: impl FnOnce() -> T) -> T {
@@ -58,6 +60,7 @@ impl Timings {
     }
 
     pub(crate) fn show(&self) {
+        self.counts.iter().for_each(|(what, count)| note(&format!("{count:>10}  {what}\n")));
         for (phase, duration) in self.phases.iter().chain([&("total", now() - self.start)]) {
             // det-check: allow(time) showing them is what `--timings` is for
             note(&format!("{:>8.3} s  {phase}\n", duration.as_secs_f64()));

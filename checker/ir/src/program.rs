@@ -39,6 +39,17 @@ pub trait Program {
     fn substitute(&self, ty: Ty, args: &[Ty]) -> Ty;
     /// `<ty as IntoIterator>::Item`, if there is one.
     fn item_type(&self, ty: Ty) -> Option<Ty>;
+    /// The closure, `async` block or function that every value of the type is. Without an answer, a
+    /// call of such a value may run any code of the same signature.
+    #[doc(hidden)]
+    fn code(&self, _ty: Ty) -> Option<Instance> {
+        None
+    }
+    /// Text that tells apart types of the same [`kind`](Program::kind), such as `u8` and `u32`.
+    #[doc(hidden)]
+    fn spelling(&self, _ty: Ty) -> String {
+        String::new()
+    }
 
     /// The workspace's code for a trait method or associated constant at these type arguments:
     /// the impl's own, or else the default of a workspace trait. Absent if the impl is elsewhere,

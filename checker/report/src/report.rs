@@ -51,6 +51,7 @@ struct Sieve<'a> {
     sources: &'a Sources,
     policy: &'a Policy,
     coverage: &'a Coverage,
+    coarse: &'a [(Rule, Span, Option<String>)],
     comments: Comments,
     tally: Tally,
     candidates: Vec<Candidate>,
@@ -64,11 +65,25 @@ impl Report {
         coverage: &Coverage,
         baseline: Option<&Baseline>,
     ) -> Report {
+        Report::with_coarse(outcome, &[], sources, policy, coverage, baseline)
+    }
+
+    /// `coarse` lists the findings whose path leads through coarsely analysed code, with the name of
+    /// that function if it has one.
+    #[doc(hidden)]
+    pub fn with_coarse(
+        outcome: Outcome,
+        coarse: &[(Rule, Span, Option<String>)],
+        sources: Sources,
+        policy: &Policy,
+        coverage: &Coverage,
+        baseline: Option<&Baseline>,
+    ) -> Report {
         let Outcome { findings, functions_checked, functions_unanalyzed, mut assumed } = outcome;
         let comments = Comments::scan(&sources);
         let inputs = comments.inputs.len();
         let tally = Tally { inputs, functions_checked, functions_unanalyzed, ..Tally::default() };
-        let mut sieve = Sieve { sources: &sources, policy, coverage, comments, tally, candidates: Vec::new() };
+        let mut sieve = Sieve { sources: &sources, policy, coverage, coarse, comments, tally, candidates: Vec::new() };
         for finding in merge::by_origin(findings, &sources) {
             sieve.add_finding(finding);
         }
@@ -173,7 +188,9 @@ impl Sieve<'_> {
         } else if is_suppressed {
             self.tally.suppressed += usize::from(is_visible);
         } else {
-            let diagnostic = wording::describe(&finding, self.sources);
+            let mut diagnostic = wording::describe(&finding, self.sources);
+            let coarse = self.coarse.iter().find(|it| (it.0, it.1) == (rule, finding.span));
+            diagnostic.notes.extend(coarse.map(|(.., function)| wording::coarse_note(function.as_deref())));
             let site = Site {
                 package: finding.package,
                 item: finding.item,

@@ -230,3 +230,8 @@ fn sink_label(flow: &Flow) -> &'static str {
         (Sink::Api, Some(ApiExit::Result) | None) => "returned to the caller",
     }
 }
+
+pub(crate) fn coarse_note(function: Option<&str>) -> String {
+    let code = function.map_or("derived code".to_owned(), |name| format!("`{name}`"));
+    printable(&format!("it passes through {code}, which was analysed coarsely, so this path may not be real"))
+}

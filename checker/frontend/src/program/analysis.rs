@@ -77,6 +77,15 @@ pub(crate) enum Callable {
 }
 
 impl Callable {
+    pub(super) fn of(owner: DefWithBodyId) -> Option<Callable> {
+        match owner {
+            DefWithBodyId::FunctionId(id) => Some(Callable::Function(id)),
+            DefWithBodyId::ConstId(id) => Some(Callable::Const(id)),
+            DefWithBodyId::StaticId(id) => Some(Callable::Static(id)),
+            DefWithBodyId::VariantId(_) => None,
+        }
+    }
+
     /// The item whose source holds it.
     pub(super) fn owner(self) -> DefWithBodyId {
         match self {

@@ -5,6 +5,7 @@ mod exports;
 mod functions;
 mod gaps;
 mod handles;
+mod identity;
 mod impls;
 mod items;
 mod lookup;
@@ -100,6 +101,14 @@ impl Program for Analysis<'_> {
 
     fn item_type(&self, ty: Ty) -> Option<Ty> {
         self.item_type_of(ty)
+    }
+
+    fn code(&self, ty: Ty) -> Option<Instance> {
+        self.code_of(self.hir_ty(ty))
+    }
+
+    fn spelling(&self, ty: Ty) -> String {
+        self.spelling_of(self.hir_ty(ty))
     }
 
     fn resolve(&self, method: FnId, args: &TypeArgs) -> Option<Instance> {

@@ -188,7 +188,7 @@ impl<'db> Analysis<'db> {
     }
 
     /// The function in whose result this `impl Trait` is written.
-    fn hiding_function(&self, ty: HirTy<'db>) -> Option<FunctionId> {
+    pub(super) fn hiding_function(&self, ty: HirTy<'db>) -> Option<FunctionId> {
         let HirKind::Alias(AliasTy { kind: AliasTyKind::Opaque { def_id }, .. }) = ty.kind() else { return None };
         match def_id.0.loc(self.db) {
             ImplTraitId::ReturnTypeImplTrait(function, _) => Some(function),

@@ -1,44 +1,52 @@
 //! Forgetting the detail of values, to keep them finite. No origin is ever forgotten.
 
-use super::{Change, Data, Field, Handle, Leaf, Measure, Node, Part, Path, Shape, Taint, Track, Value};
+use std::sync::atomic::Ordering::Relaxed;
 
-/// Bounds on a value that is kept across iterations or calls.
-const DEEPEST: u32 = 8;
-const LARGEST: u32 = 120;
-/// A larger value forgets the constants and variants of its deterministic parts.
-const LARGEST_IN_DETAIL: u32 = 24;
+use super::field::FieldIndex;
+use super::measure::Measure;
+use super::symbol::{Part, Path};
+use super::symbolic::{Change, Symbolic};
+use super::taint::Taint;
+use super::value::{Data, Leaf, Node, Referent, Shape, Value};
+use crate::limits::{
+    DEEPEST_VALUE, HEAVIEST_VALUE, LARGEST_VALUE, LARGEST_VALUE_IN_DETAIL, MOST_VARIANTS_OF_A_HEAVY_VALUE,
+};
 
 impl Value {
     /// The value as a leaf. A change to carried state inside it becomes an unknown change to all of it.
     pub(crate) fn flattened(&self) -> Value {
-        let Some(node) = self.node().filter(|node| !matches!(node.shape, Shape::Leaf(_))) else {
+        let Some(node) = self.node().filter(|node| !matches!(&node.shape, Shape::Leaf(leaf) if leaf.inputs.is_empty()))
+        else {
             return self.clone();
         };
-        let handles = self.all_handles().into_iter().map(Handle::blurred).collect();
-        let taint = self.with_track(None).taint().union(&node.taint);
-        let track = match self.first_change_inside() {
+        let referents = self.all_referents().into_iter().map(Referent::blurred).collect();
+        let taint = self.with_symbolic(None).taint().union(&node.taint);
+        let symbolic = match self.first_change_inside() {
             Some(inner) => {
                 let base = self.carried().map_or(inner.base, |own| own.base.clone());
-                Some(Track { change: Change::Tangled, at: inner.at, ..Track::of(base) })
+                Some(Symbolic { change: Change::Arbitrary, at: inner.at, ..Symbolic::of(base) })
             }
-            None => self.track().cloned(),
+            None => self.symbolic().cloned(),
         };
-        Value::leaf(taint, handles).with_track(track)
+        Value::leaf(taint, referents).with_symbolic(symbolic)
     }
 
-    fn first_change(&self) -> Option<Track> {
-        self.carried().filter(|track| track.change != Change::None).cloned().or_else(|| self.first_change_inside())
+    fn first_change(&self) -> Option<Symbolic> {
+        self.carried()
+            .filter(|symbolic| symbolic.change != Change::None)
+            .cloned()
+            .or_else(|| self.first_change_inside())
     }
 
     /// A change to some part of the value, with the place of the whole value as its base.
-    fn first_change_inside(&self) -> Option<Track> {
+    fn first_change_inside(&self) -> Option<Symbolic> {
         let node = self.node().filter(|_| self.measure().carried)?;
-        let in_field = |(field, part): (Field, &Value)| {
-            let mut track = part.first_change()?;
-            if let Some(whole) = track.base.path.parts().strip_suffix(&[Part::Field(field)]) {
-                track.base.path = Path::new(whole);
+        let in_field = |(field, part): (FieldIndex, &Value)| {
+            let mut symbolic = part.first_change()?;
+            if let Some(whole) = symbolic.base.path.parts().strip_suffix(&[Part::Field(field)]) {
+                symbolic.base.path = Path::new(whole);
             }
-            Some(track)
+            Some(symbolic)
         };
         if let Some(found) = self.as_data().and_then(|data| data.fields().find_map(in_field)) {
             return Some(found);
@@ -51,20 +59,20 @@ impl Value {
     pub(crate) fn bounded(&self) -> Value {
         let Value::Other(measured) = self else { return self.clone() };
         let Measure { size, depth, .. } = self.measure();
-        if measured.is_bounded.get() || size <= LARGEST_IN_DETAIL && depth <= DEEPEST {
+        if measured.is_bounded.load(Relaxed) || size <= LARGEST_VALUE_IN_DETAIL && depth <= DEEPEST_VALUE {
             return self.clone();
         }
-        let mut value = if size > LARGEST_IN_DETAIL {
+        let mut value = if size > LARGEST_VALUE_IN_DETAIL {
             self.hoisted().without_repeats(&Taint::NONE).without_large_plain_parts()
         } else {
             self.clone()
         };
-        value = value.cut(DEEPEST);
-        if value.measure().size > LARGEST {
+        value = value.cut(DEEPEST_VALUE);
+        if value.measure().size > LARGEST_VALUE {
             value = value.without_plain_parts();
         }
-        value = value.shrunk(LARGEST);
-        measured.is_bounded.set(value.is(self));
+        value = value.shrunk(LARGEST_VALUE);
+        measured.is_bounded.store(value.is(self), Relaxed);
         value
     }
 
@@ -78,7 +86,7 @@ impl Value {
             return self.cut(2);
         }
         if sizes.len() as u32 >= room {
-            return self.cut(u32::from(room == LARGEST));
+            return self.cut(u32::from(room == LARGEST_VALUE));
         }
         sizes.sort_unstable();
         let (mut left, mut share) = (room - 1, 1);
@@ -113,7 +121,36 @@ impl Value {
 
     /// [`Value::bounded`], for a value that has grown far past the bounds on its way through a body.
     pub(crate) fn restrained(self) -> Value {
-        if self.measure().size > 2 * LARGEST { self.bounded() } else { self }
+        let value = if self.measure().size > 2 * LARGEST_VALUE { self.bounded() } else { self };
+        value.lightened(HEAVIEST_VALUE)
+    }
+
+    /// Each use of a value is paid for by its weight. If it is heavier than `room`, the variants of its
+    /// wide enums merge, and then its heavy parts lose their shape. A struct keeps its fields.
+    pub(crate) fn lightened(&self, room: usize) -> Value {
+        fn without_wide_enums(value: &Value) -> Value {
+            match value.as_data() {
+                Some(data) if data.variants.len() > MOST_VARIANTS_OF_A_HEAVY_VALUE && !data.is_erased() => {
+                    value.flattened()
+                }
+                _ if value.measure().depth == 0 => value.clone(),
+                _ => value.map_children(&mut without_wide_enums),
+            }
+        }
+        let room = room as u64;
+        if self.weight() <= room {
+            return self.clone();
+        }
+        let value = without_wide_enums(self);
+        if value.weight() <= room {
+            return value;
+        }
+        value.map_children(&mut |part| {
+            let mut depths = (0..part.measure().depth).rev();
+            std::iter::successors(Some(part.clone()), |it| depths.next().map(|depth| it.cut(depth)))
+                .find(|it| it.weight() <= room / 2)
+                .unwrap_or_else(|| part.cut(0))
+        })
     }
 
     /// Forgets the shape below `depth` levels.
@@ -124,28 +161,29 @@ impl Value {
         if depth > 0 {
             // A list that only waits to be sorted is small, and would be lost for good as a leaf.
             let is_unsorted =
-                |it: &Value| it.measure().depth == 1 && it.as_sequence().is_some_and(|it| !it.order.is_empty());
+                |it: &Value| it.measure().depth == 1 && it.as_sequence().is_some_and(|it| it.order.is_certain());
             let cut = &mut |child: &Value| if is_unsorted(child) { child.clone() } else { child.cut(depth - 1) };
             return self.map_children(cut);
         }
         // Closures may nest without end, so those among the captures move up beside their holder.
         let flat = self.flattened();
-        let mut pending = flat.handles().to_vec();
-        let mut handles = Vec::new();
-        while let Some(handle) = pending.pop() {
-            let Handle::Code(code, captures) = handle else {
-                handles.push(handle);
+        let mut pending = flat.referents().to_vec();
+        let mut referents = Vec::new();
+        while let Some(referent) = pending.pop() {
+            let Referent::Code(code, captures) = referent else {
+                referents.push(referent);
                 continue;
             };
-            let (inner, memory) = captures.all_handles().into_iter().partition(|it| matches!(it, Handle::Code(..)));
+            let (inner, memory) = captures.all_referents().into_iter().partition(|it| matches!(it, Referent::Code(..)));
             let (inner, memory): (Vec<_>, Vec<_>) = (inner, memory);
             pending.extend(inner);
-            handles.push(Handle::Code(
+            referents.push(Referent::Code(
                 code,
-                Value::leaf(captures.taint(), memory.into_iter().map(Handle::blurred).collect()),
+                Value::leaf(captures.taint(), memory.into_iter().map(Referent::blurred).collect()),
             ));
         }
-        flat.edit(|node| node.shape = Shape::Leaf(Leaf { handles: Handle::normalize(handles), fact: None }))
+        let shape = Shape::Leaf(Leaf { referents: Referent::normalize(referents), ..Leaf::default() });
+        flat.replaced_by(Node { shape, ..flat.to_node() }.with_few_alternatives())
     }
 
     /// Forgets constants, variants and emptiness wherever nothing varies.
@@ -157,17 +195,6 @@ impl Value {
         }
     }
 
-    pub(crate) fn retain_handles(&self, keep: &dyn Fn(&Handle) -> bool) -> Value {
-        if !self.measure().handles {
-            return self.clone();
-        }
-        self.edit(|node| match &mut node.shape {
-            Shape::Leaf(leaf) => leaf.handles.retain(keep),
-            Shape::Sequence(sequence) => sequence.element = sequence.element.retain_handles(keep),
-            shape => *shape = shape.map_children(&mut |child| child.retain_handles(keep)),
-        })
-    }
-
     /// Gives each struct the origins that all of its fields have.
     fn hoisted(&self) -> Value {
         if !self.measure().labels || self.measure().depth == 0 {
@@ -175,45 +202,44 @@ impl Value {
         }
         let value = self.map_children(&mut Value::hoisted);
         let Some(Data { variants, only: true, .. }) = value.as_data() else { return value };
-        let own = |field: &Value| field.node().map_or(Taint::NONE, |it| it.taint.across_runs());
-        let common =
-            variants[0].1.iter().map(own).reduce(|all, next| all.filter(|it| next.labels().any(|own| own == it)));
+        let own =
+            |field: &Value| field.node().map_or(Taint::NONE, |it| it.taint.filter(|label| !label.belongs_to_a_walk()));
+        let common = variants[0].1.iter().map(own).reduce(|all, next| all.beyond(&all.beyond(&next)));
         value.under(&common.unwrap_or_default())
     }
 
     /// Drops from each part the origins that the value around it already has.
     pub(crate) fn without_repeats(&self, around: &Taint) -> Value {
         let Some(node) = self.node().filter(|_| self.measure().labels) else { return self.clone() };
-        let new_in = |taint: &Taint, around: &Taint| {
-            taint.filter(|label| label.belongs_to_a_walk() || around.labels().all(|known| known != label))
-        };
-        let taint = new_in(&node.taint, around);
+        let taint = node.taint.beyond(around);
         if matches!(node.shape, Shape::Leaf(_)) && self.measure().depth == 0 {
             return self.with_taint(taint);
         }
         let around = around.union(&taint);
         let mut changed = node.shape.changed_children(&mut |child| child.without_repeats(&around));
         if let Shape::Sequence(old) = &node.shape
-            && let (len, order) = (new_in(&old.len, &around), new_in(&old.order, &around))
+            && let (len, order) = (old.len.beyond(&around), old.order.beyond(&around))
             && !(len.is(&old.len) && order.is(&old.order))
             && let Shape::Sequence(new) = changed.get_or_insert_with(|| node.shape.clone())
         {
             (new.len, new.order) = (len, order);
         }
         // A shape in which nothing further varies is not worth keeping.
-        if !around.is_empty() && node.track.is_none() && changed.as_ref().unwrap_or(&node.shape).has_only_plain_parts()
+        if around.is_certain()
+            && node.symbolic.is_none()
+            && changed.as_ref().unwrap_or(&node.shape).has_only_plain_parts()
         {
             changed = Some(Shape::default());
         }
         match changed {
-            Some(shape) => Node { taint, track: node.track.clone(), shape }.into(),
+            Some(shape) => Node { taint, symbolic: node.symbolic.clone(), shape }.into(),
             None => self.with_taint(taint),
         }
     }
 
     fn without_large_plain_parts(&self) -> Value {
         match self.measure() {
-            measure if measure.size <= LARGEST_IN_DETAIL / 4 => self.clone(),
+            measure if measure.size <= LARGEST_VALUE_IN_DETAIL / 4 => self.clone(),
             // A fresh struct's empty collections are worth keeping, since what goes in can be unique.
             _ if self.is_plain() && !self.as_data().is_some_and(|data| data.only && self.measure().depth <= 2) => {
                 Value::Det

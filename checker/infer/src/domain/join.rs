@@ -5,11 +5,27 @@ use std::cmp::Ordering;
 
 use smallvec::SmallVec;
 
-use super::{Data, Fact, Field, Handle, Leaf, Node, Part, Path, Place, Projection, Sequence, Shape, Taint, Value};
-
-const MOST_POINTERS: usize = 12;
+use super::dependence::Facets;
+use super::fact::Fact;
+use super::field::{FieldIndex, Variant};
+use super::input::InputPath;
+use super::measure::Kinds;
+use super::place::{Location, Place, Projection};
+use super::symbol::{Part, Path};
+use super::taint::Taint;
+use super::value::{Data, Leaf, Node, Referent, Sequence, Shape, Value};
+use crate::limits::{MOST_ALTERNATIVES, MOST_VARIANTS};
 
 impl Value {
+    pub(crate) fn leaf(taint: Taint, referents: Vec<Referent>) -> Value {
+        let shape = Shape::Leaf(Leaf { referents: Referent::normalize(referents), ..Leaf::default() });
+        Node { taint, symbolic: None, shape }.with_few_alternatives().into()
+    }
+
+    pub(crate) fn without_closures(&self) -> Value {
+        self.replaced_by(self.to_node().without_closures())
+    }
+
     /// A value that is either one.
     pub(crate) fn join(&self, other: &Value) -> Value {
         if other.is_never() || self == other {
@@ -29,18 +45,22 @@ impl Value {
             (shape, Shape::Leaf(leaf)) => right.to_mut().shape = leaf.spread_over(shape),
             _ => return self.flattened().join(&other.flattened()),
         }
-        if left.track != right.track && matches!(&left.shape, Shape::Data(data) if data.only) {
-            left.to_mut().hand_down_track();
-            right.to_mut().hand_down_track();
+        if left.symbolic != right.symbolic && matches!(&left.shape, Shape::Data(data) if data.only) {
+            left.to_mut().hand_down_symbolic();
+            right.to_mut().hand_down_symbolic();
         }
-        let track = left.track.as_ref().zip(right.track.as_ref()).and_then(|(a, b)| a.join(b)).map(Box::new);
-        if track.is_none() && left.track.is_some() {
-            left = Cow::Owned(Value::from(left.into_owned()).untracked().with_shape_of(&right));
+        let symbolic = left.symbolic.as_ref().zip(right.symbolic.as_ref()).and_then(|(a, b)| a.join(b)).map(Box::new);
+        if symbolic.is_none() && left.symbolic.is_some() {
+            left = Cow::Owned(Value::from(left.into_owned()).concretized().with_shape_of(&right));
         }
-        if track.is_none() && right.track.is_some() {
-            right = Cow::Owned(Value::from(right.into_owned()).untracked().with_shape_of(&left));
+        if symbolic.is_none() && right.symbolic.is_some() {
+            right = Cow::Owned(Value::from(right.into_owned()).concretized().with_shape_of(&left));
         }
-        self.replaced_by(Node { taint: left.taint.union(&right.taint), shape: join_shapes(&left, &right), track })
+        let joined = Node { taint: left.taint.union(&right.taint), shape: join_shapes(&left, &right), symbolic };
+        match &joined.shape {
+            Shape::Data(data) if data.variants.len() > MOST_VARIANTS => Value::from(joined).flattened(),
+            _ => self.replaced_by(joined.with_few_alternatives()),
+        }
     }
 
     /// The node of a value, spread out again if it became a leaf.
@@ -61,7 +81,9 @@ impl Value {
         self.edit(|node| {
             node.shape = node.shape.map_children(&mut |child| child.opened(fill));
             match &mut node.shape {
-                Shape::Leaf(leaf) => leaf.fact.take_if(|fact| !matches!(fact, Fact::Name(_))).map_or((), drop),
+                Shape::Leaf(leaf) => {
+                    leaf.fact.take_if(|fact| !matches!(fact, Fact::Name(_)) && (fill || *fact != Fact::Input));
+                }
                 Shape::Data(data) if data.only || data.is_erased() => {}
                 Shape::Data(data) => data.others = data.others.clone().or_det(),
                 Shape::Sequence(sequence) => {
@@ -74,24 +96,37 @@ impl Value {
         })
     }
 
-    /// Turns the value's own track into what reading it depends on.
-    pub(crate) fn untracked(&self) -> Value {
-        let Some(track) = self.track() else { return self.clone() };
-        let reads = track.reads(&[], None);
-        let value = if track.is_carried() && !reads.is_empty() { self.opened(true) } else { self.clone() };
+    /// Turns the value's own symbolic form into what reading it depends on.
+    pub(crate) fn concretized(&self) -> Value {
+        let Some(symbolic) = self.symbolic() else { return self.clone() };
+        let reads = symbolic.reads(&[], None);
+        let value = if symbolic.is_carried() && !reads.is_empty() { self.opened(true) } else { self.clone() };
         value.edit(|node| {
-            node.track = None;
+            node.symbolic = None;
             node.taint.add(&reads);
         })
     }
 
     /// A copy that no longer stands for carried state, since it has left the place of that state.
-    pub(crate) fn settled(&self) -> Value {
+    pub(crate) fn detached(&self) -> Value {
         if !self.measure().carried {
             return self.clone();
         }
-        let value = if self.carried().is_some() { self.untracked() } else { self.clone() };
-        value.map_children(&mut Value::settled)
+        let value = if self.carried().is_some() { self.concretized() } else { self.clone() };
+        value.map_children(&mut Value::detached)
+    }
+
+    /// The value without its symbolic forms, for a summary whose key has them.
+    pub(crate) fn without_symbolics(&self) -> Value {
+        if !self.measure().symbols {
+            return self.clone();
+        }
+        // A key does not describe the symbolic forms among a closure's captures.
+        if self.is_leaf() {
+            self.with_symbolic(None)
+        } else {
+            self.map_children(&mut Value::without_symbolics).with_symbolic(None)
+        }
     }
 
     /// The value is one of several that something varying chose from. Unlike [`Value::under`],
@@ -108,13 +143,45 @@ impl Value {
 }
 
 impl Node {
-    /// Moves the track of a struct to its fields, so that each can change by itself.
-    pub(super) fn hand_down_track(&mut self) {
+    /// A leaf that may be many inputs or many closures forgets which, but not what they hold.
+    pub(crate) fn with_few_alternatives(mut self) -> Node {
+        let Shape::Leaf(leaf) = &mut self.shape else { return self };
+        if leaf.inputs.len() > MOST_ALTERNATIVES {
+            self.taint.add(&Taint::of_inputs(&leaf.inputs, Facets::WHOLE));
+            leaf.referents.extend(leaf.inputs.drain(..).map(Referent::inside));
+            (leaf.referents, leaf.fact) = (Referent::normalize(std::mem::take(&mut leaf.referents)), None);
+        }
+        let is_many = leaf.referents.len() > MOST_ALTERNATIVES
+            && leaf.referents.iter().filter(|it| it.is_closure()).count() > MOST_ALTERNATIVES;
+        if is_many { self.without_closures() } else { self }
+    }
+
+    /// A leaf that forgets which closures it may be, but not what they hold.
+    pub(super) fn without_closures(mut self) -> Node {
+        let Shape::Leaf(leaf) = &mut self.shape else { return self };
+        let (mut pending, mut referents) = (std::mem::take(&mut leaf.referents), Vec::new());
+        while let Some(referent) = pending.pop() {
+            match &referent {
+                Referent::Code(_, captures) if referent.is_closure() => {
+                    self.taint.add(&captures.taint());
+                    pending.extend(captures.all_referents().into_iter().map(Referent::blurred));
+                    referents.push(Referent::AnyImpl);
+                }
+                _ => referents.push(referent),
+            }
+        }
+        leaf.referents = Referent::normalize(referents);
+        self
+    }
+
+    /// Moves the symbolic form of a struct to its fields, so that each can change by itself.
+    pub(super) fn hand_down_symbolic(&mut self) {
         let Shape::Data(data) = &self.shape else { return };
-        if self.track.is_some() && !data.variants[0].1.is_empty() {
+        if self.symbolic.is_some() && !data.variants[0].1.is_empty() {
             let fields = data.fields().map(|(field, child)| self.inherit(child, Part::Field(field))).collect();
-            self.shape = Shape::Data(Data { variants: vec![(0, fields)], others: Value::Never, only: true });
-            self.track = None;
+            self.shape =
+                Shape::Data(Data { variants: vec![(Variant::SOLE, fields)], others: Value::Never, only: true });
+            self.symbolic = None;
         }
     }
 }
@@ -134,21 +201,23 @@ impl Leaf {
     fn spread_over(&self, shape: &Shape) -> Shape {
         match shape {
             Shape::Data(data) if data.only => {
-                let fields = vec![self.part(); data.variants[0].1.len()];
-                Shape::Data(Data { variants: vec![(0, fields)], others: Value::Never, only: true })
+                let fields = data.fields().map(|(field, _)| self.part(field.access())).collect();
+                Shape::Data(Data { variants: vec![(Variant::SOLE, fields)], others: Value::Never, only: true })
             }
             // The ties of an ordering hold whichever variant it is.
             Shape::Data(_) if matches!(self.fact, Some(Fact::Ties(_))) => {
                 Shape::Data(Data { variants: Vec::new(), others: Shape::Leaf(self.clone()).into(), only: false })
             }
-            Shape::Data(_) => Shape::Data(Data { variants: Vec::new(), others: self.part(), only: false }),
-            _ => Shape::Sequence(Box::new(Sequence { element: self.part(), ..Sequence::default() })),
+            Shape::Data(_) => {
+                Shape::Data(Data { variants: Vec::new(), others: Shape::Leaf(self.whole()).into(), only: false })
+            }
+            _ => Shape::Sequence(Box::new(self.sequence())),
         }
     }
 }
 
 fn join_shapes(left: &Node, right: &Node) -> Shape {
-    // A part with a track of its own must meet the track that its counterpart inherits.
+    // A part with a symbolic form of its own must meet the symbolic form that its counterpart inherits.
     let join_parts = |a: &Value, b: &Value, part: Part| {
         if a.measure().carried || b.measure().carried {
             left.inherit(a, part).join(&right.inherit(b, part))
@@ -162,13 +231,14 @@ fn join_shapes(left: &Node, right: &Node) -> Shape {
                 a.variants.iter().chain(&b.variants).map(|(id, all)| (*id, all.len())).collect();
             known.sort_unstable();
             known.dedup();
-            let part = |data: &'_ Data, field: Field| match data.variants.iter().find(|(id, _)| *id == field.variant) {
-                Some((_, fields)) => fields[field.index as usize].clone(),
-                None => data.others.clone(),
-            };
+            let part =
+                |data: &'_ Data, field: FieldIndex| match data.variants.iter().find(|(id, _)| *id == field.variant) {
+                    Some((_, fields)) => fields[field.index as usize].clone(),
+                    None => data.others.field(field),
+                };
             let variants = known.into_iter().map(|(variant, count)| {
                 let count = count as u32;
-                let fields = (0..count).map(|index| Field { variant, index, count, only: a.only });
+                let fields = (0..count).map(|index| FieldIndex { variant, index, count, only: a.only });
                 (variant, fields.map(|it| join_parts(&part(a, it), &part(b, it), Part::Field(it))).collect())
             });
             Shape::Data(Data { variants: variants.collect(), others: a.others.join(&b.others), only: a.only })
@@ -186,7 +256,7 @@ fn join_shapes(left: &Node, right: &Node) -> Shape {
                 order: a.order.union(&b.order),
                 element: join_parts(&a.element, &b.element, Part::Element),
                 unique: common(|it| &it.unique, is_empty),
-                settled: common(|it| &it.settled, |it| it.order.is_empty()),
+                sorted_by: common(|it| &it.sorted_by, |it| it.order.is_empty()),
                 complete: a.complete && b.complete && a.element == b.element,
                 single: (a.single || is_empty(a)) && (b.single || is_empty(b)) && (a.single || b.single),
                 pending: a.pending.join(&b.pending),
@@ -199,64 +269,103 @@ fn join_shapes(left: &Node, right: &Node) -> Shape {
                 }
                 (a, b) => a.clone().filter(|_| a == b),
             };
-            let handles = match (&a.handles[..], &b.handles[..]) {
+            let referents = match (&a.referents[..], &b.referents[..]) {
                 (one, []) | ([], one) => one.to_vec(),
-                (a, b) => Handle::normalize([a, b].concat()),
+                (a, b) => Referent::normalize([a, b].concat()),
             };
-            Shape::Leaf(Leaf { handles, fact })
+            let mut inputs: SmallVec<_> = a.inputs.iter().chain(&b.inputs).copied().collect();
+            inputs.sort_unstable();
+            inputs.dedup();
+            Shape::Leaf(Leaf { inputs, referents, fact })
         }
         _ => unreachable!("the shapes were made to agree"),
     }
 }
 
-impl Handle {
-    /// The handle as part of a value whose shape is unknown, where a pointer may have moved inside
+impl Referent {
+    fn is_closure(&self) -> bool {
+        matches!(self, Referent::Code(code, _) if code.instance().is_some())
+    }
+
+    pub(crate) fn cell(location: Location) -> Referent {
+        location
+            .input()
+            .filter(InputPath::is_vague)
+            .map_or(Referent::Cell(location), |path| Referent::Inside(path.inside(), Kinds::CELL))
+    }
+
+    /// The referent as part of a value whose shape is unknown, where a pointer may have moved inside
     /// its target.
-    pub(crate) fn blurred(self) -> Handle {
+    pub(crate) fn blurred(self) -> Referent {
         match self {
-            Handle::Pointer(place) => Handle::Pointer(place.project(Projection::Inside)),
+            Referent::Pointer(place) => Referent::Pointer(place.project(Projection::Inside)),
             other => other,
         }
     }
 
-    /// Sorts handles and merges those that are the same but for their captures.
-    pub(crate) fn normalize(mut handles: Vec<Handle>) -> Vec<Handle> {
-        if handles.len() < 2 {
-            return handles;
+    /// Sorts referents and merges those that are the same but for their captures.
+    pub(crate) fn normalize(mut referents: Vec<Referent>) -> Vec<Referent> {
+        if referents.is_sorted_by(|a, b| a.rank(b).is_lt())
+            && referents.len() <= MOST_ALTERNATIVES
+            && !matches!(referents[..], [.., Referent::Inside(..), Referent::Inside(..)])
+        {
+            return referents;
         }
-        if handles.iter().filter(|handle| matches!(handle, Handle::Pointer(_))).count() > MOST_POINTERS {
-            for handle in &mut handles {
-                if let Handle::Pointer(place) = handle {
+        if referents.iter().filter(|referent| matches!(referent, Referent::Pointer(_))).count() > MOST_ALTERNATIVES {
+            for referent in &mut referents {
+                if let Referent::Pointer(place) = referent {
                     *place = Place::at(place.location).project(Projection::Inside);
                 }
             }
         }
-        handles.sort_by(Handle::rank);
-        handles.dedup_by(|later, earlier| {
+        if referents.iter().filter(|referent| matches!(referent, Referent::Inside(..))).count() > MOST_ALTERNATIVES {
+            for referent in &mut referents {
+                if let Referent::Inside(path, _) = referent {
+                    let fields = path.accesses().take_while(|(access, _)| *access == super::input::Access::Deref);
+                    *path = fields.last().map_or(path.root_path(), |(_, path)| path).inside();
+                }
+            }
+        }
+        referents.sort_by(Referent::rank);
+        referents.dedup_by(|later, earlier| {
             let same = later.rank(earlier).is_eq();
-            if let (true, Handle::Code(_, more), Handle::Code(_, captures)) = (same, later, earlier) {
-                *captures = captures.join(more);
+            match (same, later, earlier) {
+                (true, Referent::Code(_, more), Referent::Code(_, captures)) => *captures = captures.join(more),
+                (true, Referent::Inside(_, more), Referent::Inside(_, kinds)) => *kinds = kinds.union(*more),
+                _ => {}
             }
             same
         });
-        handles
+        // What is inside a part is inside the whole, which sorts after it.
+        let mut at = referents.iter().rposition(|it| matches!(it, Referent::Inside(..))).unwrap_or(0);
+        while let Some([Referent::Inside(inner, some), Referent::Inside(outer, kinds)]) =
+            referents.get(at.wrapping_sub(1)..=at)
+        {
+            if inner.starts_with(&outer.outside()) && kinds.contains(*some) {
+                referents.remove(at - 1);
+            }
+            at -= 1;
+        }
+        referents
     }
 
-    fn rank(&self, other: &Handle) -> Ordering {
-        let kind = |handle: &Handle| match handle {
-            Handle::Pointer(_) => 0,
-            Handle::Cell(_) => 1,
-            Handle::Code(..) => 2,
-            Handle::Thread(_) => 3,
-            Handle::Caller => 4,
-            Handle::AnyImpl => 5,
-            Handle::Temporary => 6,
+    fn rank(&self, other: &Referent) -> Ordering {
+        let kind = |referent: &Referent| match referent {
+            Referent::Pointer(_) => 0,
+            Referent::Cell(_) => 1,
+            Referent::Code(..) => 2,
+            Referent::Thread(_) => 3,
+            Referent::Caller => 4,
+            Referent::AnyImpl => 5,
+            Referent::Temporary => 6,
+            Referent::Inside(..) => 7,
         };
         match (self, other) {
-            (Handle::Pointer(a), Handle::Pointer(b)) => a.cmp(b),
-            (Handle::Cell(a), Handle::Cell(b)) => a.cmp(b),
-            (Handle::Code(a, _), Handle::Code(b, _)) => a.cmp(b),
-            (Handle::Thread(a), Handle::Thread(b)) => a.cmp(b),
+            (Referent::Pointer(a), Referent::Pointer(b)) => a.cmp(b),
+            (Referent::Cell(a), Referent::Cell(b)) => a.cmp(b),
+            (Referent::Code(a, _), Referent::Code(b, _)) => a.cmp(b),
+            (Referent::Inside(a, _), Referent::Inside(b, _)) => a.cmp(b),
+            (Referent::Thread(a), Referent::Thread(b)) => a.cmp(b),
             _ => kind(self).cmp(&kind(other)),
         }
     }

@@ -5,8 +5,8 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::{
-    Change, Fact, Family, Field, Handle, Ident, Keys, Label, OriginId, Part, Sequence, Symbol, Taint, Token, Track,
-    Value,
+    Access, Change, EventId, Facets, Fact, Family, FieldIndex, InputPath, Keys, Label, Part, Projection, Referent,
+    Sequence, Symbol, SymbolPath, Symbolic, Taint, Value,
 };
 
 proptest! {
@@ -40,6 +40,30 @@ proptest! {
     }
 
     #[test]
+    fn join_is_associative_in_what_varies(a in record(), b in record(), c in record()) {
+        prop_assert_eq!(a.join(&b).join(&c).taint(), a.join(&b.join(&c)).taint());
+    }
+
+    #[test]
+    fn reading_a_part_is_monotone(a in record(), b in record(), path in projections()) {
+        prop_assert_eq!(lost(&a.project(&path), &a.join(&b).project(&path)), []);
+    }
+
+    #[test]
+    fn writing_a_part_is_monotone(a in record(), new in scalar(), more in scalar(), path in projections()) {
+        let written = |new: &Value| a.modified(&path, &mut |old| old.join(new));
+        prop_assert_eq!(lost(&written(&new), &written(&new.join(&more))), []);
+    }
+
+    #[test]
+    fn input_labels_imply_their_operands(a in inputs(), b in inputs()) {
+        let both = a.union(&b);
+        for label in a.inputs().iter().chain(b.inputs()) {
+            prop_assert!(both.inputs().iter().any(|it| it.implies(label)), "{label:?} is not in {both:?}");
+        }
+    }
+
+    #[test]
     fn never_is_the_identity_of_join(a in value()) {
         prop_assert_eq!(&a.join(&Value::Never), &a);
         prop_assert_eq!(Value::Never.join(&a), a);
@@ -56,6 +80,7 @@ proptest! {
     fn forgetting_detail_loses_no_label(a in value(), depth in 0..4u32, fill: bool) {
         prop_assert_eq!(lost(&a, &a.cut(depth)), []);
         prop_assert_eq!(lost(&a, &a.flattened()), []);
+        prop_assert_eq!(lost(&a, &a.lightened(depth as usize)), []);
         prop_assert_eq!(lost(&a, &a.opened(fill)), []);
         prop_assert_eq!(lost(&a, &a.without_repeats(&Taint::NONE)), []);
     }
@@ -67,13 +92,13 @@ proptest! {
     }
 
     #[test]
-    fn tokens_merge_in_either_order(a in token(), b in token()) {
+    fn events_merge_in_either_order(a in event(), b in event()) {
         prop_assert_eq!(a.merge(b), b.merge(a));
         prop_assert_eq!(a.either(b), b.either(a));
     }
 
     #[test]
-    fn tracks_join_in_either_order(a in carried_track(), b in carried_track()) {
+    fn symbolic_forms_join_in_either_order(a in carried_symbolic(), b in carried_symbolic()) {
         prop_assert!(a.join(&b).is_some());
         prop_assert_eq!(a.join(&b), b.join(&a));
     }
@@ -85,22 +110,59 @@ fn lost(before: &Value, after: &Value) -> Vec<Label> {
     before.taint().labels().filter(|label| kept.labels().all(|other| other != *label)).cloned().collect()
 }
 
-fn ident() -> impl Strategy<Value = Ident> {
-    let part = prop_oneof![(0..2u32).prop_map(|index| Part::Field(Field::of_struct(index, 2))), Just(Part::Element)];
-    (0..2u32, vec(part, 0..3)).prop_map(|(id, path)| Ident::whole(Symbol { id, carried: false }).child(&path))
+fn symbol_path() -> impl Strategy<Value = SymbolPath> {
+    let part =
+        prop_oneof![(0..2u32).prop_map(|index| Part::Field(FieldIndex::of_struct(index, 2))), Just(Part::Element)];
+    (0..2u32, vec(part, 0..3)).prop_map(|(id, path)| SymbolPath::whole(Symbol { id, carried: false }).child(&path))
 }
 
 fn keys() -> impl Strategy<Value = Keys> {
-    vec(ident(), 0..3).prop_map(Keys::from_iter)
+    vec(symbol_path(), 0..3).prop_map(Keys::from_iter)
+}
+
+fn scalar() -> impl Strategy<Value = Value> {
+    origins().prop_map(Value::from)
+}
+
+/// A value of the type `(u8, Vec<Result<u8, u8>>)`, any level of which may have lost its shape.
+fn record() -> impl Strategy<Value = Value> {
+    let chosen = |(value, taint): (Value, Taint)| value.under(&taint);
+    let variant = (0..2u32, scalar()).prop_map(|(variant, payload)| Value::data(variant, false, vec![payload]));
+    let element = (prop_oneof![scalar(), variant], origins()).prop_map(chosen);
+    let list = (origins(), origins(), element)
+        .prop_map(|(len, order, element)| Value::from(Sequence { len, order, element, ..Sequence::default() }));
+    let pair = (scalar(), prop_oneof![scalar(), list]).prop_map(|(first, list)| Value::tuple(vec![first, list]));
+    (prop_oneof![1 => scalar(), 4 => pair], origins()).prop_map(chosen)
+}
+
+/// The ways to a number in a [`record`].
+fn projections() -> impl Strategy<Value = Vec<Projection>> {
+    let field = |index| Projection::Field(FieldIndex::of_struct(index, 2));
+    let payload = move |variant| {
+        vec![field(1), Projection::Element(Keys::default()), Projection::Field(FieldIndex::payload(variant))]
+    };
+    prop_oneof![Just(vec![field(0)]), Just(vec![field(1), Projection::Inside]), (0..2u32).prop_map(payload)]
+}
+
+/// Has enough of them for some to be merged.
+fn inputs() -> impl Strategy<Value = Taint> {
+    let variant = (0..3u32).prop_map(|variant| Access::Variant { variant, index: 0 });
+    let access = prop_oneof![(0..6u32).prop_map(Access::Field), variant, Just(Access::Element), Just(Access::Deref)];
+    let path = (0..3usize, vec(access, 0..5))
+        .prop_map(|(at, all)| all.into_iter().fold(InputPath::param(at), |path, it| path.child(it).unwrap_or(path)));
+    let facets = prop_oneof![Just(Facets::OUTLINE), Just(Facets::ORDER), Just(Facets::WHOLE), Just(Facets::DEEP)];
+    vec((path, facets), 0..40).prop_map(|all| {
+        all.into_iter().fold(Taint::NONE, |taint, (path, facets)| taint.union(&Taint::of_inputs(&[path], facets)))
+    })
 }
 
 fn origin() -> impl Strategy<Value = Label> {
-    prop_oneof![(0..40u32).prop_map(|id| Label::Origin(OriginId(id))), (0..4u32).prop_map(Label::Input)]
+    (0..40usize).prop_map(|at| Label::Given { path: InputPath::param(at), facets: Facets::WHOLE })
 }
 
 /// Has too few parts for them to be merged, which is a widening and obeys no law of order.
 fn taint() -> impl Strategy<Value = Taint> {
-    vec(prop_oneof![origin(), ident().prop_map(Label::Part)], 0..5).prop_map(taint_of)
+    vec(prop_oneof![origin(), symbol_path().prop_map(Label::Part)], 0..5).prop_map(taint_of)
 }
 
 fn origins() -> impl Strategy<Value = Taint> {
@@ -115,7 +177,7 @@ fn taint_of(labels: Vec<Label>) -> Taint {
 fn value() -> impl Strategy<Value = Value> {
     let leaf = prop_oneof![
         Just(Value::Det),
-        Just(Value::from(Handle::Caller)),
+        Just(Value::from(Referent::Caller)),
         Just(Value::from(Sequence::default())),
         any::<bool>().prop_map(|truth| Value::from(Fact::Bool(truth))),
         (0..3i64).prop_map(|number| Value::from(Fact::Int(number))),
@@ -138,17 +200,17 @@ fn value() -> impl Strategy<Value = Value> {
     })
 }
 
-fn token() -> impl Strategy<Value = Token> {
+fn event() -> impl Strategy<Value = EventId> {
     prop_oneof![
-        Just(Token::Nothing),
-        (0..2u64).prop_map(Token::Constant),
-        (0..2u64).prop_map(Token::Site),
-        Just(Token::Varies),
+        Just(EventId::Nothing),
+        (0..2u64).prop_map(EventId::Constant),
+        (0..2u64).prop_map(EventId::Site),
+        Just(EventId::Varies),
     ]
 }
 
 /// All of these are changes to one place.
-fn carried_track() -> impl Strategy<Value = Track> {
+fn carried_symbolic() -> impl Strategy<Value = Symbolic> {
     let change = prop_oneof![
         Just(Change::None),
         Just(Change::Commute(Family::Add)),
@@ -157,12 +219,12 @@ fn carried_track() -> impl Strategy<Value = Track> {
         Just(Change::Shrink),
         Just(Change::Fill),
         any::<bool>().prop_map(|always| Change::Overwrite { always }),
-        Just(Change::Tangled),
+        Just(Change::Arbitrary),
     ];
-    (change, keys(), keys(), origins(), token(), any::<bool>()).prop_map(
-        |(change, keys, members, chosen, token, reorders)| {
-            let base = Ident { keys, ..Ident::whole(Symbol { id: 2, carried: true }) };
-            Track { change, chosen, token, members, reorders, ..Track::of(base) }
+    (change, keys(), keys(), origins(), event(), any::<bool>()).prop_map(
+        |(change, keys, members, chosen, event, reorders)| {
+            let base = SymbolPath { keys, ..SymbolPath::whole(Symbol { id: 2, carried: true }) };
+            Symbolic { change, chosen, event, members, reorders, ..Symbolic::of(base) }
         },
     )
 }

@@ -1,17 +1,26 @@
 //! Reading the fields and elements of a value.
 
-use super::{Change, Fact, Field, Ident, Keys, Leaf, Node, Part, Path, Projection, Sequence, Shape, Value, hash_of};
+use super::dependence::Facets;
+use super::fact::Fact;
+use super::field::{FieldIndex, Variant};
+use super::input::Access;
+use super::place::Projection;
+use super::symbol::{Keys, Part, Path, SymbolPath};
+use super::symbolic::Change;
+use super::taint::Taint;
+use super::value::{Code, Data, Leaf, Node, Referent, Sequence, Shape, Value};
+use crate::program::{Ty, hash_of};
 
 impl Value {
-    pub(crate) fn field(&self, field: Field) -> Value {
+    pub(crate) fn field(&self, field: FieldIndex) -> Value {
         let Some(node) = self.node() else { return self.clone() };
         let child = match &node.shape {
-            Shape::Leaf(leaf) => leaf.part(),
+            Shape::Leaf(leaf) => leaf.part(field.access()),
             Shape::Data(data) => match data.variants.iter().find(|(variant, _)| *variant == field.variant) {
                 Some((_, fields)) if fields.len() == field.count as usize && data.only == field.only => {
                     fields[field.index as usize].clone()
                 }
-                None if !data.only && !field.only && !data.mistakes(field.variant) => data.others.clone(),
+                None if !data.only && !field.only && !data.mistakes(field.variant) => data.others.field(field),
                 _ => return self.flattened().field(field),
             },
             Shape::Sequence(_) => return self.flattened().field(field),
@@ -23,7 +32,7 @@ impl Value {
     pub(crate) fn element(&self) -> Value {
         let Some(node) = self.node() else { return self.clone() };
         let child = match &node.shape {
-            Shape::Leaf(leaf) => leaf.part(),
+            Shape::Leaf(leaf) => leaf.part(Access::Element),
             Shape::Sequence(sequence) if node.is_open() => sequence.element.clone().or_det(),
             Shape::Sequence(sequence) => sequence.element.clone(),
             Shape::Data(_) => return self.flattened().element(),
@@ -33,10 +42,10 @@ impl Value {
 
     /// The value as a sequence that no longer stands for anything in a walk.
     pub(crate) fn to_sequence(&self) -> Sequence {
-        let (len, element) = (self.outline(None), self.element().settled());
+        let (len, element) = (self.length(), self.element().detached());
         match self.as_sequence() {
             Some(sequence) => Sequence { len, element, ..sequence.clone() },
-            None => Sequence { len: len.union(&self.taint()), element, ..Sequence::default() },
+            None => Sequence { len, order: self.order(), element, ..Sequence::default() },
         }
     }
 
@@ -49,15 +58,76 @@ impl Value {
         })
     }
 
-    pub(crate) fn erased(&self, ty: det_check_ir::Ty) -> Value {
-        Value::data(Field::erased(ty).variant, false, vec![self.clone()])
+    pub(crate) fn erased(&self, ty: Ty) -> Value {
+        Value::of_variant(Variant::erased(ty), false, vec![self.clone()])
+    }
+
+    /// The concrete values that a trait object is known to be able to hold.
+    pub(crate) fn concrete_parts(&self) -> Vec<(Ty, Value)> {
+        let variants = self.as_data().into_iter().flat_map(|data| &data.variants);
+        variants
+            .filter_map(|(variant, _)| variant.erased_type())
+            .map(|ty| (ty, self.field(FieldIndex::erased(ty))))
+            .collect()
+    }
+
+    /// What a trait object holds if it can be of a type that is not known.
+    pub(crate) fn unknown_part(&self) -> Option<Value> {
+        match self.as_data().filter(|data| data.is_erased()) {
+            Some(data) => {
+                let is_open = data.others.is_open() || data.others.referents().contains(&Referent::Caller);
+                is_open.then(|| data.others.under(&self.own_taint(&[Part::Outline], None)))
+            }
+            None => Some(self.clone()),
+        }
+    }
+
+    /// What decides how many elements iterating over the value yields, and which.
+    pub(crate) fn length(&self) -> Taint {
+        match self.node().map(|node| &node.shape) {
+            Some(Shape::Leaf(leaf)) if !leaf.inputs.is_empty() => {
+                let own = self.edit(|node| {
+                    node.shape = Shape::Leaf(Leaf { referents: leaf.referents.clone(), ..Leaf::default() })
+                });
+                own.taint().union(&Taint::of_inputs(&leaf.inputs, Facets::LENGTH))
+            }
+            Some(Shape::Sequence(_)) => self.outline(None),
+            _ => self.outline(None).union(&self.taint()),
+        }
+    }
+
+    /// The part that an access leads to without leaving the value. It is `Never` if there is no such part.
+    pub(crate) fn access(&self, access: Access) -> Value {
+        let Some(node) = self.node() else { return self.clone() };
+        match (&node.shape, access) {
+            (_, Access::Element) => self.element(),
+            (_, Access::Inside) => self.flattened(),
+            (Shape::Sequence(sequence), Access::Pending) => sequence.pending.clone(),
+            (_, Access::Pending) => Value::Never,
+            (Shape::Leaf(leaf), Access::Captures(bucket)) => leaf.captures(bucket).under(&self.own_taint(&[], None)),
+            (Shape::Leaf(leaf), _) => leaf.part(access).under(&self.own_taint(&[], None)),
+            (Shape::Data(data), _) if data.has_form_for(access) => {
+                let mut found = data.fields().filter(|(field, _)| field.access() == access).peekable();
+                match found.peek() {
+                    Some(_) => found.fold(Value::Never, |all, (field, _)| all.join(&self.field(field))),
+                    None if data.only => self.flattened().access(access),
+                    None => data.others.access(access).under(&self.own_taint(&[], None)),
+                }
+            }
+            _ => self.flattened().access(access),
+        }
+    }
+
+    /// What the value holds if it is this closure.
+    pub(crate) fn captures_of(&self, code: &Code) -> Value {
+        self.access(Access::Captures(code.tag().bucket()))
     }
 
     /// The parts of elements that can be recovered from the value, and where in it they are.
-    pub(crate) fn exact_parts(&self) -> Vec<(Path, Ident)> {
-        fn collect(value: &Value, path: &Path, found: &mut Vec<(Path, Ident)>) {
-            if let Some(track) = value.track().filter(|track| track.is_exact()) {
-                return found.push((path.clone(), track.base.clone()));
+    pub(crate) fn exact_parts(&self) -> Vec<(Path, SymbolPath)> {
+        fn collect(value: &Value, path: &Path, found: &mut Vec<(Path, SymbolPath)>) {
+            if let Some(symbolic) = value.symbolic().filter(|symbolic| symbolic.is_exact()) {
+                return found.push((path.clone(), symbolic.base.clone()));
             }
             let Some(data) = value.as_data().filter(|_| value.measure().symbols) else { return };
             for (field, child) in data.fields() {
@@ -72,11 +142,11 @@ impl Value {
     /// The parts of elements that two equal keys must agree on.
     pub(crate) fn as_key(&self) -> Keys {
         let at = |path: Path| if path.parts().is_empty() { 0 } else { hash_of(path) };
-        self.certain_parts().into_iter().map(|(path, ident)| ident.twisted(at(path))).collect()
+        self.certain_parts().into_iter().map(|(path, symbol_path)| symbol_path.injected(at(path))).collect()
     }
 
     /// The exact parts that the value has whichever variant it is.
-    pub(crate) fn certain_parts(&self) -> Vec<(Path, Ident)> {
+    pub(crate) fn certain_parts(&self) -> Vec<(Path, SymbolPath)> {
         let certain = |path: &Path| {
             let mut value = self.clone();
             path.parts().iter().all(|part| {
@@ -93,25 +163,76 @@ impl Value {
 impl Node {
     /// Earlier iterations may have left anything here.
     fn is_open(&self) -> bool {
-        self.track.as_ref().is_some_and(|it| it.is_carried() && it.change != Change::Overwrite { always: true })
+        self.symbolic.as_ref().is_some_and(|it| it.is_carried() && it.change != Change::Overwrite { always: true })
     }
 
-    /// Gives a part the track that it has by being a part of this value.
+    /// Gives a part the symbolic form that it has by being a part of this value.
     pub(super) fn inherit(&self, child: &Value, part: Part) -> Value {
-        let Some(track) = self.track.as_ref().filter(|_| !child.is_never()) else { return child.clone() };
-        match (child.track(), track.child(part)) {
-            (Some(own), _) if own.is_carried() || !track.is_carried() => child.clone(),
-            (Some(_), Some(inherited)) => child.untracked().with_track(Some(inherited)),
-            (None, Some(inherited)) => child.with_track(Some(inherited)),
-            (_, None) => child.under(&track.reads(&[], None)),
+        let Some(symbolic) = self.symbolic.as_ref().filter(|_| !child.is_never()) else { return child.clone() };
+        match (child.symbolic(), symbolic.child(part)) {
+            (Some(own), _) if own.is_carried() || !symbolic.is_carried() => child.clone(),
+            (Some(_), Some(inherited)) => child.concretized().with_symbolic(Some(inherited)),
+            (None, Some(inherited)) => child.with_symbolic(Some(inherited)),
+            (_, None) => child.under(&symbolic.reads(&[], None)),
+        }
+    }
+}
+
+impl Data {
+    fn has_form_for(&self, access: Access) -> bool {
+        match access {
+            Access::Field(_) => self.only,
+            Access::Variant { .. } => !self.only && !self.is_erased(),
+            Access::Erased(_) => self.is_erased() || self.variants.is_empty(),
+            _ => false,
         }
     }
 }
 
 impl Leaf {
     /// A part of a value that this leaf describes.
-    pub(super) fn part(&self) -> Value {
-        let fact = self.fact.clone().filter(|fact| matches!(fact, Fact::Failure | Fact::Name(_)));
-        Shape::Leaf(Leaf { handles: self.handles.clone(), fact }).into()
+    pub(super) fn part(&self, access: Access) -> Value {
+        let (mut part, mut taint) = (self.whole(), Taint::NONE);
+        part.inputs.clear();
+        for path in &self.inputs {
+            match path.child(access) {
+                Some(child) => part.inputs.push(child),
+                None => {
+                    taint.add(&Taint::of_inputs(&[*path], Facets::WHOLE));
+                    part.referents = Referent::normalize([&part.referents[..], &[Referent::inside(path)]].concat());
+                    part.fact.take_if(|fact| *fact == Fact::Input);
+                }
+            }
+        }
+        part.inputs.sort_unstable();
+        Node { taint, symbolic: None, shape: Shape::Leaf(part) }.into()
+    }
+
+    /// The leaf with only what holds of each of its parts too.
+    pub(super) fn whole(&self) -> Leaf {
+        let fact = self.fact.clone().filter(|fact| matches!(fact, Fact::Failure | Fact::Name(_) | Fact::Input));
+        Leaf { inputs: self.inputs.clone(), referents: self.referents.clone(), fact }
+    }
+
+    /// The leaf as a sequence.
+    pub(super) fn sequence(&self) -> Sequence {
+        let (len, order) =
+            (Taint::of_inputs(&self.inputs, Facets::LENGTH), Taint::of_inputs(&self.inputs, Facets::ORDER));
+        Sequence { len, order, element: self.part(Access::Element), ..Sequence::default() }
+    }
+
+    fn captures(&self, bucket: u8) -> Value {
+        let own = self.referents.iter().filter_map(|referent| match referent {
+            Referent::Code(code, captures) if code.tag().bucket() == bucket => Some(captures),
+            _ => None,
+        });
+        let own = own.fold(Value::Never, |all, captures| all.join(captures));
+        let is_lost = self.referents.iter().any(|it| matches!(it, Referent::AnyImpl | Referent::Inside(..)));
+        if !is_lost && self.inputs.is_empty() {
+            return own;
+        }
+        let referents =
+            self.referents.iter().filter(|it| is_lost && !matches!(it, Referent::Code(..))).cloned().collect();
+        own.join(&Leaf { referents, ..self.whole() }.part(Access::Captures(bucket)))
     }
 }

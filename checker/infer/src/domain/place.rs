@@ -1,9 +1,13 @@
 //! Names for pieces of memory.
 
-use det_check_ir::{Local, Ty};
+use det_check_ir::Local;
 use smallvec::SmallVec;
 
-use super::{Keys, Part};
+use super::field::FieldIndex;
+use super::input::{Access, InputPath, Root, Tag};
+use super::symbol::{Keys, Part};
+use crate::limits::LONGEST_PLACE;
+use crate::program::Ty;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Location {
@@ -13,15 +17,14 @@ pub(crate) enum Location {
         id: u32,
         depth: u32,
     },
-    /// Memory of the caller's that the arguments lead to.
-    Input(u32),
+    /// A static, or memory of the caller's that an input leads to.
+    Input(InputPath),
     /// A cell, named by its allocation and by up to a few of the calls that it was returned through.
     Heap {
         site: u64,
         calls: u8,
+        tag: Tag,
     },
-    /// A static, a cell in a static's initial value, or all the cells of a type that were lost track of.
-    Global(u32),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -32,7 +35,7 @@ pub(crate) struct Place {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Projection {
-    Field(Field),
+    Field(FieldIndex),
     /// Some element of a collection, found by a key made of these parts.
     Element(Keys),
     /// Somewhere inside.
@@ -41,46 +44,28 @@ pub(crate) enum Projection {
     Erased(Ty),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Field {
-    pub(crate) variant: u32,
-    pub(crate) index: u32,
-    pub(crate) count: u32,
-    /// The type has no other variant.
-    pub(crate) only: bool,
-}
-
-const LONGEST_PLACE: usize = 7;
-/// A trait object is an enum with a variant for each concrete type, numbered from here.
-const FIRST_ERASED: u32 = 1 << 31;
-
-impl Field {
-    /// The key of a map's entry, which is a pair.
-    pub(crate) const KEY: Field = Field::of_struct(0, 2);
-    pub(crate) const VALUE: Field = Field::of_struct(1, 2);
-
-    pub(crate) const fn of_struct(index: u32, count: u32) -> Field {
-        Field { variant: 0, index, count, only: true }
-    }
-
-    /// The one field of a variant.
-    pub(crate) const fn payload(variant: u32) -> Field {
-        Field { variant, index: 0, count: 1, only: false }
-    }
-
-    pub(crate) fn erased(ty: Ty) -> Field {
-        Field::payload(FIRST_ERASED | ty.0)
-    }
-
-    pub(crate) fn erased_type(variant: u32) -> Option<Ty> {
-        (variant >= FIRST_ERASED).then_some(Ty(variant & !FIRST_ERASED))
-    }
-}
-
 impl Location {
     /// The location belongs to one call, so no other can see it unless it is lent.
     pub(crate) fn is_on_the_stack(self) -> bool {
         matches!(self, Location::Local(_) | Location::Scratch { .. })
+    }
+
+    pub(crate) fn input(self) -> Option<InputPath> {
+        if let Location::Input(path) = self { Some(path) } else { None }
+    }
+
+    pub(crate) fn is_vague(self) -> bool {
+        self.input().is_some_and(|path| path.is_vague())
+    }
+
+    /// The type of the cell that it is.
+    pub(crate) fn tag(self) -> Tag {
+        match self {
+            Location::Heap { tag, .. } => tag,
+            Location::Input(path) if let Some((_, Access::Cell(tag))) = path.split_last() => tag,
+            Location::Input(path) if let Root::LostCells(tag) = path.root() => tag,
+            _ => Tag::ANY,
+        }
     }
 }
 
@@ -92,7 +77,8 @@ impl Place {
     pub(crate) fn project(mut self, projection: Projection) -> Place {
         match (self.path.last(), &projection) {
             (Some(Projection::Inside), _) => {}
-            (Some(&Projection::Erased(ty)), Projection::Field(field)) if *field == Field::erased(ty) => {
+            _ if self.location.is_vague() => self.path.push(Projection::Inside),
+            (Some(&Projection::Erased(ty)), Projection::Field(field)) if *field == FieldIndex::erased(ty) => {
                 self.path.pop();
             }
             (Some(Projection::Erased(_)), Projection::Erased(_)) => {}
@@ -110,9 +96,15 @@ impl Place {
         path.iter().fold(self.clone(), |place, projection| place.project(projection.clone()))
     }
 
+    /// The start of its path that leads through structs alone, where a write replaces what was there.
+    pub(crate) fn outer_fields(&self) -> &[Projection] {
+        &self.path[..self.path.iter().take_while(|it| matches!(it, Projection::Field(field) if field.only)).count()]
+    }
+
     /// The place stands for several pieces of memory, so a write leaves what was there possible.
     pub(crate) fn is_summary(&self) -> bool {
         self.path.iter().any(|projection| matches!(projection, Projection::Element(_) | Projection::Inside))
+            || self.location.input().is_some_and(|path| path.is_many() && !path.is_shared() || path.is_vague())
     }
 
     pub(crate) fn overlaps(&self, other: &Place) -> bool {

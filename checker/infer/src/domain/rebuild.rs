@@ -1,17 +1,20 @@
 //! Making one value from another. If that changes nothing the old one is shared, so that most
 //! comparisons, joins and copies of memory come down to pointers.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Data, Fact, Handle, Leaf, Node, Sequence, Shape, Taint, Track, Value, effort};
+use super::fact::Fact;
+use super::symbolic::Symbolic;
+use super::taint::Taint;
+use super::value::{Data, Leaf, Node, Referent, Sequence, Shape, Value};
 
 impl Value {
     /// Unlike equality, this leaves no room for different traces.
     pub(crate) fn is(&self, other: &Value) -> bool {
         match (self, other) {
-            (Value::Other(a), Value::Other(b)) => Rc::ptr_eq(a, b),
+            (Value::Other(a), Value::Other(b)) => Arc::ptr_eq(a, b),
             _ => self == other,
         }
     }
@@ -27,20 +30,14 @@ impl Value {
     }
 
     pub(crate) fn replaced_by(&self, new: Node) -> Value {
-        if self.node().is_some_and(|old| old.is(&new)) { self.kept() } else { new.into() }
-    }
-
-    /// Looking a value over counts as work even if it stays.
-    pub(super) fn kept(&self) -> Value {
-        effort::spend(1);
-        self.clone()
+        if self.node().is_some_and(|old| old.is(&new)) { self.clone() } else { new.into() }
     }
 
     pub(crate) fn map_children(&self, map: &mut dyn FnMut(&Value) -> Value) -> Value {
         let Some(node) = self.node() else { return self.clone() };
         match node.shape.changed_children(map) {
-            Some(shape) => Node { taint: node.taint.clone(), track: node.track.clone(), shape }.into(),
-            None => self.kept(),
+            Some(shape) => Node { taint: node.taint.clone(), symbolic: node.symbolic.clone(), shape }.into(),
+            None => self.clone(),
         }
     }
 
@@ -53,18 +50,18 @@ impl Value {
         }
     }
 
-    pub(super) fn with_taint(&self, taint: Taint) -> Value {
+    pub(crate) fn with_taint(&self, taint: Taint) -> Value {
         match self.node() {
-            Some(node) if node.taint.is(&taint) => self.kept(),
-            Some(node) => Node { taint, track: node.track.clone(), shape: node.shape.clone() }.into(),
+            Some(node) if node.taint.is(&taint) => self.clone(),
+            Some(node) => Node { taint, symbolic: node.symbolic.clone(), shape: node.shape.clone() }.into(),
             None => taint.into(),
         }
     }
 
-    pub(crate) fn with_track(&self, track: Option<Track>) -> Value {
+    pub(crate) fn with_symbolic(&self, symbolic: Option<Symbolic>) -> Value {
         match self.node() {
-            Some(node) if node.track.is_none() && track.is_none() => self.clone(),
-            _ => self.edit(|node| node.track = track.map(Box::new)),
+            Some(node) if node.symbolic.is_none() && symbolic.is_none() => self.clone(),
+            _ => self.edit(|node| node.symbolic = symbolic.map(Box::new)),
         }
     }
 
@@ -84,8 +81,8 @@ impl Node {
         let is_same_shape = || match (&self.shape, &other.shape) {
             (Shape::Leaf(a), Shape::Leaf(b)) => {
                 a == b
-                    && a.handles.iter().zip(&b.handles).all(|pair| match pair {
-                        (Handle::Code(_, a), Handle::Code(_, b)) => a.is(b),
+                    && a.referents.iter().zip(&b.referents).all(|pair| match pair {
+                        (Referent::Code(_, a), Referent::Code(_, b)) => a.is(b),
                         _ => true,
                     })
             }
@@ -103,7 +100,7 @@ impl Node {
             }
             _ => false,
         };
-        self.track.is_none() && other.track.is_none() && self.taint.is(&other.taint) && is_same_shape()
+        self.symbolic.is_none() && other.symbolic.is_none() && self.taint.is(&other.taint) && is_same_shape()
     }
 }
 
@@ -129,11 +126,15 @@ impl Shape {
     pub(crate) fn map_children(&self, map: &mut dyn FnMut(&Value) -> Value) -> Shape {
         match self {
             Shape::Leaf(leaf) => {
-                let handles = leaf.handles.iter().map(|handle| match handle {
-                    Handle::Code(code, captures) => Handle::Code(code.clone(), map(captures)),
+                let referents = leaf.referents.iter().map(|referent| match referent {
+                    Referent::Code(code, captures) => Referent::Code(code.clone(), map(captures)),
                     other => other.clone(),
                 });
-                Shape::Leaf(Leaf { handles: handles.collect(), fact: leaf.fact.clone() })
+                Shape::Leaf(Leaf {
+                    inputs: leaf.inputs.clone(),
+                    referents: referents.collect(),
+                    fact: leaf.fact.clone(),
+                })
             }
             Shape::Data(data) => Shape::Data(Data {
                 variants: data

@@ -1,9 +1,12 @@
 //! Replacing the labels, symbols and locations in values, at the end of a call or of a walk.
 
-use super::{
-    Change, Fact, Handle, Ident, Keys, Label, Leaf, Location, Measure, Node, Place, Projection, Shape, Symbol, Taint,
-    Token, Track, Value,
-};
+use super::fact::Fact;
+use super::measure::Measure;
+use super::place::{Location, Place, Projection};
+use super::symbol::{Keys, Symbol, SymbolPath};
+use super::symbolic::{Change, EventId, Symbolic};
+use super::taint::{Label, Taint};
+use super::value::{Leaf, Node, Referent, Shape, Value};
 
 /// What a symbol stood for.
 pub(crate) enum Meaning<'a> {
@@ -11,8 +14,8 @@ pub(crate) enum Meaning<'a> {
     Itself,
     /// Nothing that lasts.
     Nothing,
-    /// A value that had this track.
-    Tracked(&'a Track),
+    /// A value that had this symbolic form.
+    Symbolic(&'a Symbolic),
 }
 
 pub(crate) trait Rewrite {
@@ -27,8 +30,8 @@ pub(crate) trait Rewrite {
         None
     }
 
-    fn token(&self, token: Token) -> Token {
-        token
+    fn event(&self, event: EventId) -> EventId {
+        event
     }
 
     fn location(&self, _location: Location) -> Option<Vec<Place>> {
@@ -36,58 +39,64 @@ pub(crate) trait Rewrite {
     }
 
     fn taint(&self, taint: &Taint) -> Taint {
+        self.labels(taint)
+    }
+
+    /// Rewrites the labels, and keeps the inputs.
+    fn labels(&self, taint: &Taint) -> Taint {
         taint.replace(|label| {
             let meaning = self.label(label);
-            let Label::Part(ident) = label else { return meaning };
-            let keys = self.keys(&ident.keys);
-            let inherited = match self.symbol(ident.symbol) {
-                Meaning::Itself if keys == ident.keys => return meaning,
-                Meaning::Itself => Taint::of(Label::Part(Ident { keys, ..ident.clone() })),
+            let Label::Part(symbol_path) = label else { return meaning };
+            let keys = self.keys(&symbol_path.keys);
+            let inherited = match self.symbol(symbol_path.symbol) {
+                Meaning::Itself if keys == symbol_path.keys => return meaning,
+                Meaning::Itself => Taint::of(Label::Part(SymbolPath { keys, ..symbol_path.clone() })),
                 Meaning::Nothing => Taint::NONE,
-                Meaning::Tracked(outer) => outer.reads(ident.path.parts(), Some(&keys)),
+                Meaning::Symbolic(outer) => outer.reads(symbol_path.path.parts(), Some(&keys)),
             };
             Some(inherited.union(&meaning.unwrap_or_default()))
         })
     }
 
-    /// The part of an element that `ident` is, if it still is one.
-    fn exact(&self, ident: &Ident) -> Option<Ident> {
-        match self.symbol(ident.symbol) {
-            Meaning::Itself => Some(ident.clone()),
-            Meaning::Tracked(outer) if outer.is_exact() => {
-                let divisible = outer.change == Change::None || ident.path.parts().is_empty();
-                divisible.then(|| outer.base.child(ident.path.parts()).twisted(ident.twist))
+    /// The part of an element that `symbol_path` is, if it still is one.
+    fn exact(&self, symbol_path: &SymbolPath) -> Option<SymbolPath> {
+        match self.symbol(symbol_path.symbol) {
+            Meaning::Itself => Some(symbol_path.clone()),
+            Meaning::Symbolic(outer) if outer.is_exact() => {
+                let divisible = outer.change == Change::None || symbol_path.path.parts().is_empty();
+                divisible.then(|| outer.base.child(symbol_path.path.parts()).injected(symbol_path.injection))
             }
             _ => None,
         }
     }
 
     fn keys(&self, keys: &Keys) -> Keys {
-        keys.idents().iter().filter_map(|ident| self.exact(ident)).collect()
+        keys.symbol_paths().iter().filter_map(|symbol_path| self.exact(symbol_path)).collect()
     }
 
-    /// The new track, or else what the value depends on for having lost it.
-    fn track(&self, track: &Track) -> Result<Track, Taint> {
-        let mut inner = Track { chosen: self.taint(&track.chosen), token: self.token(track.token), ..track.clone() };
-        inner.base.keys = self.keys(&track.base.keys);
-        inner.members = self.keys(&track.members);
-        let lost = || self.taint(&track.reads(&[], None));
-        let outer = match self.symbol(track.base.symbol) {
+    /// The new symbolic form, or else what the value depends on for having lost it.
+    fn symbolic(&self, symbolic: &Symbolic) -> Result<Symbolic, Taint> {
+        let mut inner =
+            Symbolic { chosen: self.taint(&symbolic.chosen), event: self.event(symbolic.event), ..symbolic.clone() };
+        inner.base.keys = self.keys(&symbolic.base.keys);
+        inner.members = self.keys(&symbolic.members);
+        let lost = || self.taint(&symbolic.reads(&[], None));
+        let outer = match self.symbol(symbolic.base.symbol) {
             Meaning::Itself => return Ok(inner),
             Meaning::Nothing => return Err(lost()),
-            Meaning::Tracked(outer) => outer,
+            Meaning::Symbolic(outer) => outer,
         };
-        let part = track.base.path.parts().iter().try_fold(outer.clone(), |track, part| track.child(*part));
+        let part = symbolic.base.path.parts().iter().try_fold(outer.clone(), |symbolic, part| symbolic.child(*part));
         let part = part.filter(|part| part.is_carried() || inner.is_exact() || inner.change == Change::None);
         let part = part.ok_or_else(lost)?;
-        if track.base.keys.idents().is_empty() || part.change == Change::None {
+        if symbolic.base.keys.symbol_paths().is_empty() || part.change == Change::None {
             inner.base.keys = part.base.keys.then(&inner.base.keys);
         }
         Ok(match (part.change, inner.change) {
             (Change::None, Change::None) if part.is_carried() => {
-                Track { base: Ident { keys: inner.base.keys, ..part.base }, ..part }
+                Symbolic { base: SymbolPath { keys: inner.base.keys, ..part.base }, ..part }
             }
-            _ => Track { base: part.base.twisted(inner.base.twist), ..part }.then(&inner),
+            _ => Symbolic { base: part.base.injected(inner.base.injection), ..part }.then(&inner),
         })
     }
 
@@ -111,9 +120,9 @@ pub(crate) trait Rewrite {
     /// Rewrites one level of a value, and leaves its parts to `child`.
     fn level(&self, value: &Value, child: &mut dyn FnMut(&Value) -> Value) -> Value {
         let Some(node) = value.node() else { return value.clone() };
-        let mut new = Node { taint: self.taint(&node.taint), track: None, shape: node.shape.map_children(child) };
-        match node.track.as_ref().map(|track| self.track(track)) {
-            Some(Ok(track)) => new.track = Some(track.into()),
+        let mut new = Node { taint: self.taint(&node.taint), symbolic: None, shape: node.shape.map_children(child) };
+        match node.symbolic.as_ref().map(|symbolic| self.symbolic(symbolic)) {
+            Some(Ok(symbolic)) => new.symbolic = Some(symbolic.into()),
             Some(Err(taint)) => new.taint.add(&taint),
             None => {}
         }
@@ -129,6 +138,22 @@ pub(crate) trait Rewrite {
     }
 
     fn leaf(&self, leaf: &mut Leaf) {
+        self.fact(leaf);
+        let mut referents = Vec::with_capacity(leaf.referents.len());
+        for referent in leaf.referents.drain(..) {
+            match referent {
+                Referent::Pointer(place) => referents.extend(self.place(&place).into_iter().map(Referent::Pointer)),
+                Referent::Cell(location) => {
+                    referents
+                        .extend(self.place(&Place::at(location)).iter().map(|place| Referent::cell(place.location)));
+                }
+                other => referents.push(other),
+            }
+        }
+        leaf.referents = Referent::normalize(referents);
+    }
+
+    fn fact(&self, leaf: &mut Leaf) {
         if let Some(Fact::Ties(pairs)) = &leaf.fact {
             let pairs: Vec<_> = pairs.iter().filter_map(|(a, b)| self.exact(a).zip(self.exact(b))).collect();
             leaf.fact = (!pairs.is_empty()).then_some(Fact::Ties(pairs));
@@ -137,17 +162,6 @@ pub(crate) trait Rewrite {
             let pairs: Option<_> = pairs.iter().map(|(a, b)| self.exact(a).zip(self.exact(b))).collect();
             leaf.fact = pairs.map(|pairs| Fact::Equality(pairs, *expected));
         }
-        let mut handles = Vec::with_capacity(leaf.handles.len());
-        for handle in leaf.handles.drain(..) {
-            match handle {
-                Handle::Pointer(place) => handles.extend(self.place(&place).into_iter().map(Handle::Pointer)),
-                Handle::Cell(location) => {
-                    handles.extend(self.place(&Place::at(location)).iter().map(|place| Handle::Cell(place.location)));
-                }
-                other => handles.push(other),
-            }
-        }
-        leaf.handles = Handle::normalize(handles);
     }
 }
 
@@ -169,7 +183,7 @@ pub(crate) struct Relabel<F>(pub(crate) F);
 
 impl<F: Fn(&Label) -> Option<Taint>> Rewrite for Relabel<F> {
     fn affects(&self, measure: Measure) -> bool {
-        measure.labels
+        measure.causes
     }
 
     fn label(&self, label: &Label) -> Option<Taint> {

@@ -1,24 +1,35 @@
 //! Abstract memory at one point of a function.
 
 use std::collections::BTreeSet;
-use std::rc::Rc;
+use std::sync::Arc;
 
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
-use super::{Location, OriginId, Pairs, Rewrite, Token, Value};
+use super::fact::Relation;
+use super::origin::Origin;
+use super::place::Location;
+use super::rewrite::Rewrite;
+use super::symbol::Pairs;
+use super::symbolic::EventId;
+use super::value::Value;
+use crate::limits::MOST_COMPARISONS;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Store {
-    /// Sorted. A global that is absent has its initial value.
-    slots: Rc<Vec<(Location, Slot)>>,
+    /// Sorted. An input that is absent is as it was on entry.
+    slots: Arc<Vec<(Location, Slot)>>,
     /// The point can be reached.
     pub(crate) live: bool,
     /// The output on the way here, since the start of the function or of the iteration.
-    pub(crate) said: Token,
+    pub(crate) output_so_far: EventId,
     /// Threads that write to standard output or error and may still be running.
-    pub(crate) speakers: BTreeSet<OriginId>,
+    pub(crate) printing_threads: BTreeSet<Origin>,
     /// Whether all of some pairs are identical, where a condition has decided that.
     pub(crate) compared: Vec<(Pairs, bool)>,
+    /// What the comparisons on the way here have found.
+    pub(crate) assumed: Vec<Relation>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -26,23 +37,34 @@ pub(crate) struct Slot {
     pub(crate) value: Value,
     /// The location stands for several cells.
     pub(crate) many: bool,
-    pub(crate) sharing: Option<Rc<Sharing>>,
+    pub(crate) sharing: Option<Arc<Sharing>>,
 }
 
 /// The threads that use a cell, each known by the origin of its spawn.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Sharing {
     /// Those that write it and may still be running.
-    pub(crate) writers: Vec<OriginId>,
+    pub(crate) writers: Vec<Origin>,
     /// Those that may still be running and only read it, each with the latent origin of its reads.
-    pub(crate) readers: Vec<(OriginId, OriginId)>,
+    pub(crate) readers: Vec<(Origin, Origin)>,
     /// While a reader itself is analysed, that latent origin.
-    pub(crate) watched: Vec<OriginId>,
+    pub(crate) watched: Vec<Origin>,
 }
 
 impl Slot {
     pub(crate) fn of(value: Value) -> Slot {
         Slot { value, ..Slot::default() }
+    }
+
+    /// What a location holds until it is first written.
+    pub(crate) fn initial(location: Location) -> Slot {
+        match location {
+            Location::Input(path) if path.is_vague() => {
+                Slot { value: Value::input(path).flattened(), many: true, sharing: None }
+            }
+            Location::Input(path) => Slot { value: Value::input(path), many: path.is_many(), sharing: None },
+            _ => Slot::of(Value::Det),
+        }
     }
 
     fn is(&self, other: &Slot) -> bool {
@@ -54,9 +76,9 @@ impl Slot {
             Slot { value: self.value.join(&other.value), many: self.many || other.many, sharing: self.sharing.clone() };
         if let Some(more) = other.sharing.as_deref().filter(|_| self.sharing != other.sharing) {
             slot.share(|sharing| {
-                sharing.writers.extend(&more.writers);
-                sharing.readers.extend(&more.readers);
-                sharing.watched.extend(&more.watched);
+                sharing.writers.extend_from_slice(&more.writers);
+                sharing.readers.extend_from_slice(&more.readers);
+                sharing.watched.extend_from_slice(&more.watched);
             });
         }
         slot
@@ -72,7 +94,7 @@ impl Slot {
         tidy(&mut sharing.writers);
         tidy(&mut sharing.readers);
         tidy(&mut sharing.watched);
-        self.sharing = (sharing != Sharing::default()).then(|| Rc::new(sharing));
+        self.sharing = (sharing != Sharing::default()).then(|| Arc::new(sharing));
     }
 }
 
@@ -85,6 +107,12 @@ impl Store {
         &self.slots
     }
 
+    /// The inputs that have been written or shared, in the order of their paths.
+    pub(crate) fn inputs(&self) -> &[(Location, Slot)] {
+        let start = self.slots.partition_point(|(location, _)| location.is_on_the_stack());
+        &self.slots[start..][..self.slots[start..].partition_point(|(location, _)| location.input().is_some())]
+    }
+
     pub(crate) fn get(&self, location: Location) -> Option<&Slot> {
         self.position(location).ok().map(|at| &self.slots[at].1)
     }
@@ -92,17 +120,30 @@ impl Store {
     pub(crate) fn set(&mut self, location: Location, slot: Slot) {
         match self.position(location) {
             Ok(at) if self.slots[at].1.is(&slot) => {}
-            Ok(at) => Rc::make_mut(&mut self.slots)[at].1 = slot,
-            Err(at) => Rc::make_mut(&mut self.slots).insert(at, (location, slot)),
+            Ok(at) => Arc::make_mut(&mut self.slots)[at].1 = slot,
+            Err(at) => Arc::make_mut(&mut self.slots).insert(at, (location, slot)),
         }
     }
 
     pub(crate) fn remove(&mut self, location: Location) -> Option<Slot> {
-        self.position(location).ok().map(|at| Rc::make_mut(&mut self.slots).remove(at).1)
+        self.position(location).ok().map(|at| Arc::make_mut(&mut self.slots).remove(at).1)
+    }
+
+    pub(crate) fn retain(&mut self, keep: impl Fn(Location) -> bool) {
+        if !self.slots.iter().all(|(location, _)| keep(*location)) {
+            self.slots = Arc::new(self.slots.iter().filter(|(location, _)| keep(*location)).cloned().collect());
+        }
+    }
+
+    pub(crate) fn assume(&mut self, relation: Option<Relation>) {
+        if let Some(relation) = relation.filter(|it| self.live && !self.assumed.contains(it)) {
+            self.assumed.drain(..self.assumed.len().saturating_sub(MOST_COMPARISONS));
+            self.assumed.push(relation);
+        }
     }
 
     pub(crate) fn edit_all(&mut self, mut edit: impl FnMut(Location, &mut Slot)) {
-        Rc::make_mut(&mut self.slots).iter_mut().for_each(|(location, slot)| edit(*location, slot));
+        Arc::make_mut(&mut self.slots).iter_mut().for_each(|(location, slot)| edit(*location, slot));
     }
 
     pub(crate) fn rewrite(&mut self, rewrite: &impl Rewrite) {
@@ -111,22 +152,25 @@ impl Store {
         }
     }
 
-    /// Memory that is in either state. `initial` gives what a global holds while it is absent.
-    pub(crate) fn join(&mut self, other: &Store, initial: &dyn Fn(u32) -> Slot) {
+    /// Memory that is in either state. Returns the weight of the values that had to be joined.
+    pub(crate) fn join(&mut self, other: &Store) -> u64 {
         if !other.live {
-            return;
+            return 0;
         }
         if !self.live {
-            return self.clone_from(other);
+            self.clone_from(other);
+            return 0;
         }
-        self.said = self.said.either(other.said);
-        self.speakers.extend(&other.speakers);
+        self.output_so_far = self.output_so_far.either(other.output_so_far);
+        self.printing_threads.extend(other.printing_threads.iter().cloned());
+        self.assumed.retain(|relation| other.assumed.contains(relation));
         self.compared.retain(|fact| other.compared.contains(fact));
-        if Rc::ptr_eq(&self.slots, &other.slots) {
-            return;
+        if Arc::ptr_eq(&self.slots, &other.slots) {
+            return 0;
         }
+        let mut weight = 0;
         let alone = |location: Location, slot: &Slot| match location {
-            Location::Global(id) => Some(slot.join(&initial(id))),
+            Location::Input(_) => Some(slot.join(&Slot::initial(location))),
             _ => None,
         };
         let mut changes: SmallVec<[(Location, Slot); 8]> = SmallVec::new();
@@ -139,27 +183,25 @@ impl Store {
                 Some((_, theirs)) => (!slot.is(theirs)).then(|| slot.join(theirs)),
                 None => alone(*location, slot),
             };
+            weight += joined.as_ref().map_or(0, |it| it.value.weight());
             changes.extend(joined.filter(|joined| !joined.is(slot)).map(|joined| (*location, joined)));
         }
         changes.extend(right.map(added));
         changes.into_iter().for_each(|(location, slot)| self.set(location, slot));
+        weight
     }
 
     /// The locations that `roots` lead to, in the order in which they are found.
-    pub(crate) fn reachable<'a>(&self, roots: impl IntoIterator<Item = &'a Value>) -> Vec<Location> {
-        let mut found = Vec::new();
-        let visit = |value: &Value, found: &mut Vec<Location>| {
-            value.for_each_location(&mut |location| {
-                if !found.contains(&location) {
-                    found.push(location);
-                }
-            });
-        };
-        roots.into_iter().for_each(|root| visit(root, &mut found));
+    pub(crate) fn reachable<'a>(
+        &self,
+        roots: impl IntoIterator<Item = &'a Value>,
+    ) -> IndexSet<Location, FxBuildHasher> {
+        let mut found = IndexSet::default();
+        roots.into_iter().for_each(|root| root.for_each_location(&mut |location| _ = found.insert(location)));
         let mut next = 0;
-        while let Some(&location) = found.get(next) {
+        while let Some(&location) = found.get_index(next) {
             if let Some(slot) = self.get(location) {
-                visit(&slot.value, &mut found);
+                slot.value.for_each_location(&mut |location| _ = found.insert(location));
             }
             next += 1;
         }

@@ -1,12 +1,23 @@
 //! Abstract values, and what they depend on.
 
-use std::cell::Cell;
+use std::borrow::Borrow;
 use std::hash::{Hash, Hasher};
-use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
-use det_check_ir::Instance;
+use smallvec::SmallVec;
 
-use super::{Field, Ident, Keys, Location, Measure, OriginId, Part, Path, Place, Taint, Token, Track, hash_of};
+use super::dependence::Facets;
+use super::fact::Fact;
+use super::field::{FieldIndex, Variant};
+use super::input::{InputPath, Tag};
+use super::measure::{Kinds, Measure};
+use super::origin::Origin;
+use super::place::{Location, Place, Projection};
+use super::symbol::{Keys, Part, Path};
+use super::symbolic::{EMPTY, EventId, Symbolic};
+use super::taint::{Taint, TaintBuilder};
+use crate::program::{Instance, hash_of};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) enum Value {
@@ -15,7 +26,7 @@ pub(crate) enum Value {
     Never,
     /// Any deterministic value that leads to no other memory and no code.
     Det,
-    Other(Rc<Measured>),
+    Other(Arc<Measured>),
 }
 
 #[derive(Debug)]
@@ -24,14 +35,14 @@ pub(crate) struct Measured {
     measure: Measure,
     hash: u64,
     /// Bounding it is known to change nothing.
-    pub(super) is_bounded: Cell<bool>,
+    pub(super) is_bounded: AtomicBool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Node {
     /// What decides which value this is. It applies to every part too.
     pub(crate) taint: Taint,
-    pub(crate) track: Option<Box<Track>>,
+    pub(crate) symbolic: Option<Box<Symbolic>>,
     pub(crate) shape: Shape,
 }
 
@@ -45,8 +56,10 @@ pub(crate) enum Shape {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Leaf {
-    /// What the value may be or hold, sorted.
-    pub(crate) handles: Vec<Handle>,
+    /// The inputs of the function that the value may be, sorted.
+    pub(crate) inputs: SmallVec<[InputPath; 1]>,
+    /// What the value may be or hold besides, sorted.
+    pub(crate) referents: Vec<Referent>,
     /// What the value certainly is.
     pub(crate) fact: Option<Fact>,
 }
@@ -55,8 +68,8 @@ pub(crate) struct Leaf {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Data {
     /// Sorted by variant.
-    pub(crate) variants: Vec<(u32, Vec<Value>)>,
-    /// Describes the fields of the variants that are not listed, if those are possible.
+    pub(crate) variants: Vec<(Variant, Vec<Value>)>,
+    /// A leaf that describes the value if it is a variant that is not listed.
     pub(crate) others: Value,
     /// The type has one variant.
     pub(crate) only: bool,
@@ -72,7 +85,7 @@ pub(crate) struct Sequence {
     /// Elements that agree on one of these parts are identical.
     pub(crate) unique: Vec<Path>,
     /// These parts come in the same order on every run, as a sort key does.
-    pub(crate) settled: Vec<Path>,
+    pub(crate) sorted_by: Vec<Path>,
     /// No element has been left out, so pointers among them reach all of their collection.
     pub(crate) complete: bool,
     /// There is at most one element.
@@ -82,21 +95,23 @@ pub(crate) struct Sequence {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Handle {
+pub(crate) enum Referent {
     /// A `&mut`, a raw pointer or a lock guard.
     Pointer(Place),
     Cell(Location),
     Code(Code, Value),
-    Thread(OriginId),
+    Thread(Origin),
+    /// Any referent of these kinds that the function's input has at this path.
+    Inside(InputPath, Kinds),
     /// A writer, closure or trait impl that the caller of a library supplied.
     Caller,
-    /// A trait object whose concrete type was lost track of.
+    /// A trait object or a closure whose concrete type was lost track of.
     AnyImpl,
     /// A path in a temporary folder.
     Temporary,
 }
 
-/// Something to call. The handle's value is a closure's captures, or what a future will yield.
+/// Something to call. The referent's value is a closure's captures, or what a future will yield.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Code {
     Function(Instance),
@@ -104,44 +119,6 @@ pub(crate) enum Code {
     Constructor { variant: u32, only: bool },
     Ready,
 }
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Fact {
-    Bool(bool),
-    Int(i64),
-    /// Equal hashes are equal values.
-    Constant(u64),
-    Name(Name),
-    /// The path of the running program, which leads to the same file wherever that is.
-    OwnProgram,
-    /// An I/O error, or something made from one.
-    Failure,
-    /// An ordering that is `Equal` only if each of these pairs is identical.
-    Ties(Pairs),
-    /// A `bool` that is the given one exactly if all of these pairs are identical.
-    Equality(Pairs, bool),
-}
-
-/// What is known of the name of an environment variable.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Name {
-    Input {
-        for_builds: bool,
-        /// Every name that starts with it is an input too.
-        is_prefix: bool,
-    },
-    /// Each name in a listing of the whole environment.
-    Listed,
-    /// One of those that are no inputs.
-    Other,
-}
-
-/// Parts of elements that were compared. A part is paired with itself if it was compared with
-/// something that is the same in every iteration.
-pub(crate) type Pairs = Vec<(Ident, Ident)>;
-
-/// The constant that a collection without elements is.
-pub(crate) const EMPTY: u64 = 0;
 
 impl Default for Shape {
     fn default() -> Shape {
@@ -151,17 +128,11 @@ impl Default for Shape {
 
 impl From<Node> for Value {
     fn from(node: Node) -> Value {
-        if node.taint.is_empty() && node.track.is_none() && node.shape == Shape::default() {
+        if node.taint.is_empty() && node.symbolic.is_none() && node.shape == Shape::default() {
             return Value::Det;
         }
-        let handles = if let Shape::Leaf(leaf) = &node.shape { leaf.handles.len() } else { 0 };
-        super::effort::spend(1 + handles + node.taint.entries().len());
-        Value::Other(Rc::new(Measured {
-            measure: Measure::of(&node),
-            hash: hash_of(&node),
-            node,
-            is_bounded: Cell::new(false),
-        }))
+        let (measure, hash) = (node.measure(), hash_of(&node));
+        Value::Other(Arc::new(Measured { measure, hash, node, is_bounded: AtomicBool::new(false) }))
     }
 }
 
@@ -179,13 +150,13 @@ impl From<Sequence> for Value {
 
 impl From<Fact> for Value {
     fn from(fact: Fact) -> Value {
-        Shape::Leaf(Leaf { handles: Vec::new(), fact: Some(fact) }).into()
+        Shape::Leaf(Leaf { fact: Some(fact), ..Leaf::default() }).into()
     }
 }
 
-impl From<Handle> for Value {
-    fn from(handle: Handle) -> Value {
-        Shape::Leaf(Leaf { handles: vec![handle], fact: None }).into()
+impl From<Referent> for Value {
+    fn from(referent: Referent) -> Value {
+        Shape::Leaf(Leaf { referents: vec![referent], ..Leaf::default() }).into()
     }
 }
 
@@ -196,9 +167,9 @@ impl From<Taint> for Value {
 }
 
 impl Value {
-    pub(crate) fn leaf(taint: Taint, handles: Vec<Handle>) -> Value {
-        let shape = Shape::Leaf(Leaf { handles: Handle::normalize(handles), fact: None });
-        Node { taint, track: None, shape }.into()
+    /// A part of the function's input, as it is.
+    pub(crate) fn input(path: InputPath) -> Value {
+        Shape::Leaf(Leaf { inputs: [path].into(), referents: Vec::new(), fact: Some(Fact::Input) }).into()
     }
 
     pub(crate) fn tuple(fields: Vec<Value>) -> Value {
@@ -206,6 +177,10 @@ impl Value {
     }
 
     pub(crate) fn data(variant: u32, only: bool, fields: Vec<Value>) -> Value {
+        Value::of_variant(Variant::at(variant), only, fields)
+    }
+
+    pub(super) fn of_variant(variant: Variant, only: bool, fields: Vec<Value>) -> Value {
         if fields.iter().any(Value::is_never) {
             return Value::Never;
         }
@@ -241,15 +216,19 @@ impl Value {
     /// Nothing is lost but constants and shapes if the value is taken to be [`Value::Det`].
     pub(crate) fn is_plain(&self) -> bool {
         let measure = self.measure();
-        !(measure.labels || measure.symbols || measure.handles)
+        !(measure.labels || measure.symbols || measure.referents || measure.inputs)
     }
 
-    pub(crate) fn track(&self) -> Option<&Track> {
-        self.node()?.track.as_deref()
+    pub(crate) fn weight(&self) -> u64 {
+        self.measure().weight.into()
     }
 
-    pub(crate) fn carried(&self) -> Option<&Track> {
-        self.track().filter(|track| track.is_carried())
+    pub(crate) fn symbolic(&self) -> Option<&Symbolic> {
+        self.node()?.symbolic.as_deref()
+    }
+
+    pub(crate) fn carried(&self) -> Option<&Symbolic> {
+        self.symbolic().filter(|symbolic| symbolic.is_carried())
     }
 
     pub(crate) fn fact(&self) -> Option<&Fact> {
@@ -270,9 +249,18 @@ impl Value {
         }
     }
 
-    pub(crate) fn handles(&self) -> &[Handle] {
+    pub(crate) fn referents(&self) -> &[Referent] {
         match self.node().map(|node| &node.shape) {
-            Some(Shape::Leaf(leaf)) => &leaf.handles,
+            Some(Shape::Leaf(leaf)) => &leaf.referents,
+            _ => &[],
+        }
+    }
+
+    /// The inputs that the value itself may be.
+    pub(crate) fn inputs(&self) -> &[InputPath] {
+        match self.node().map(|node| &node.shape) {
+            Some(Shape::Leaf(leaf)) => &leaf.inputs,
+            Some(Shape::Data(data)) => data.others.inputs(),
             _ => &[],
         }
     }
@@ -281,6 +269,39 @@ impl Value {
         match &self.node()?.shape {
             Shape::Data(data) => Some(data),
             _ => None,
+        }
+    }
+
+    /// Whether an enum can be this variant, and whether it can be another.
+    pub(crate) fn can_be(&self, variant: u32) -> (bool, bool) {
+        match self.as_data().filter(|data| data.others.is_never() && !data.only && !data.is_erased()) {
+            Some(data) => {
+                let is_listed = data.variants.iter().any(|(known, _)| *known == Variant::at(variant));
+                (is_listed, data.variants.len() > usize::from(is_listed))
+            }
+            None => (true, true),
+        }
+    }
+
+    pub(crate) fn is_leaf(&self) -> bool {
+        self.node().is_none_or(|node| matches!(node.shape, Shape::Leaf(_)))
+    }
+
+    /// The value is a struct, or an enum that can only be the variants that it lists.
+    pub(crate) fn is_closed(&self) -> bool {
+        self.as_data().is_some_and(|data| data.others.is_never())
+    }
+
+    /// The value may be code or a trait object that its referents do not name.
+    pub(crate) fn is_open(&self) -> bool {
+        !self.inputs().is_empty() || self.referents().iter().any(Referent::is_open)
+    }
+
+    /// Visits the inputs that the value or a part of it may be.
+    pub(crate) fn for_each_input(&self, visit: &mut dyn FnMut(InputPath)) {
+        if let Some(node) = self.node().filter(|_| self.measure().inputs) {
+            self.inputs().iter().filter(|_| self.is_leaf()).copied().for_each(&mut *visit);
+            node.shape.for_each_child(&mut |child| child.for_each_input(visit));
         }
     }
 
@@ -305,14 +326,14 @@ impl Value {
         }
     }
 
-    pub(crate) fn token_or(&self, otherwise: impl FnOnce() -> Token) -> Token {
-        self.constant().map_or_else(otherwise, Token::Constant)
+    pub(crate) fn event_or(&self, otherwise: impl FnOnce() -> EventId) -> EventId {
+        self.constant().map_or_else(otherwise, EventId::Constant)
     }
 
     /// What decides the given part of this value, apart from what the part itself says.
     pub(crate) fn own_taint(&self, parts: &[Part], keys: Option<&Keys>) -> Taint {
         match self.node() {
-            Some(Node { taint, track: Some(track), .. }) => taint.union(&track.reads(parts, keys)),
+            Some(Node { taint, symbolic: Some(symbolic), .. }) => taint.union(&symbolic.reads(parts, keys)),
             Some(node) => node.taint.clone(),
             None => Taint::NONE,
         }
@@ -321,34 +342,64 @@ impl Value {
     /// What decides the variant of an enum, or the length and membership of a collection.
     pub(crate) fn outline(&self, keys: Option<&Keys>) -> Taint {
         let own = self.own_taint(&[Part::Outline], keys);
-        self.as_sequence().map_or(own.clone(), |sequence| own.union(&sequence.len))
+        match self.as_sequence() {
+            Some(sequence) => own.union(&sequence.len),
+            None => own.union(&Taint::of_inputs(self.inputs(), Facets::OUTLINE)),
+        }
+    }
+
+    /// What decides the order of a collection.
+    pub(crate) fn order(&self) -> Taint {
+        self.as_sequence().map_or_else(|| Taint::of_inputs(self.inputs(), Facets::ORDER), |it| it.order.clone())
     }
 
     /// Everything that the value depends on, short of what its pointers lead to.
     pub(crate) fn taint(&self) -> Taint {
-        let measure = self.measure();
-        let Some(node) = self.node().filter(|_| (measure.labels || measure.symbols) && self.constant().is_none())
-        else {
-            return Taint::NONE;
-        };
-        let mut taint = self.own_taint(&[], None);
-        if let Shape::Sequence(sequence) = &node.shape {
-            taint.add(&sequence.len);
-            if sequence.element.constant().is_none() {
-                taint.add(&sequence.order);
+        match self.node() {
+            Some(node) if self.measure().depth == 0 && !self.measure().inputs && self.as_sequence().is_none() => {
+                if node.taint.is_empty() && node.symbolic.is_none() || self.constant().is_some() {
+                    return Taint::NONE;
+                }
+                self.own_taint(&[], None)
+            }
+            _ => {
+                let mut all = TaintBuilder::default();
+                self.add_taint_to(&mut all);
+                all.finish()
             }
         }
-        node.shape.for_each_child(&mut |child| taint.add(&child.taint()));
-        taint
     }
 
-    /// Every handle in the value, apart from those in the captures of closures.
-    pub(crate) fn all_handles(&self) -> Vec<Handle> {
-        fn collect(value: &Value, all: &mut Vec<Handle>) {
-            match value.node().filter(|_| value.measure().handles).map(|node| &node.shape) {
-                Some(Shape::Leaf(leaf)) => all.extend(leaf.handles.iter().cloned()),
+    pub(crate) fn add_taint_to(&self, all: &mut TaintBuilder) {
+        let Measure { labels, symbols, inputs, .. } = self.measure();
+        let Some(node) = self.node().filter(|_| (labels || symbols || inputs) && self.constant().is_none()) else {
+            return;
+        };
+        all.add(&node.taint, None);
+        node.symbolic.iter().for_each(|symbolic| all.add(&symbolic.reads(&[], None), None));
+        match &node.shape {
+            Shape::Leaf(leaf) => all.add_inputs(&leaf.inputs, Facets::WHOLE),
+            Shape::Sequence(sequence) => {
+                all.add(&sequence.len, None);
+                if sequence.element.constant().is_none() {
+                    all.add(&sequence.order, None);
+                }
+            }
+            Shape::Data(_) => {}
+        }
+        node.shape.for_each_child(&mut |child| child.add_taint_to(all));
+    }
+
+    /// Every referent in the value, apart from those in the captures of closures.
+    pub(crate) fn all_referents(&self) -> Vec<Referent> {
+        fn collect(value: &Value, all: &mut Vec<Referent>) {
+            match value.node().filter(|_| value.measure().referents || value.measure().inputs).map(|node| &node.shape) {
+                Some(Shape::Leaf(leaf)) => {
+                    all.extend(leaf.referents.iter().cloned());
+                    all.extend(leaf.inputs.iter().map(Referent::inside));
+                }
                 Some(shape) => {
-                    all.extend(value.as_data().is_some_and(Data::is_erased).then_some(Handle::AnyImpl));
+                    all.extend(value.as_data().is_some_and(Data::is_erased).then_some(Referent::AnyImpl));
                     shape.for_each_child(&mut |child| collect(child, all));
                 }
                 None => {}
@@ -362,9 +413,9 @@ impl Value {
     /// Visits the locations that the value leads to directly.
     pub(crate) fn for_each_location(&self, visit: &mut dyn FnMut(Location)) {
         let Some(node) = self.node().filter(|_| self.measure().locations) else { return };
-        for handle in self.handles() {
-            match handle {
-                Handle::Pointer(Place { location, .. }) | Handle::Cell(location) => visit(*location),
+        for referent in self.referents() {
+            match referent {
+                Referent::Pointer(Place { location, .. }) | Referent::Cell(location) => visit(*location),
                 _ => {}
             }
         }
@@ -372,31 +423,44 @@ impl Value {
     }
 }
 
+impl Sequence {
+    pub(crate) fn chained(&self, other: &Sequence) -> Sequence {
+        Sequence {
+            len: self.len.union(&other.len),
+            order: self.order.union(&other.order),
+            element: self.element.join(&other.element),
+            pending: self.pending.join(&other.pending),
+            unique: if other.element.is_never() { self.unique.clone() } else { Vec::new() },
+            ..Sequence::default()
+        }
+    }
+}
+
 impl Data {
-    pub(crate) fn fields(&self) -> impl Iterator<Item = (Field, &Value)> {
+    pub(crate) fn fields(&self) -> impl Iterator<Item = (FieldIndex, &Value)> {
         self.variants.iter().flat_map(move |(variant, fields)| {
             let count = fields.len() as u32;
             (0..)
                 .zip(fields)
-                .map(move |(index, value)| (Field { variant: *variant, index, count, only: self.only }, value))
+                .map(move |(index, value)| (FieldIndex { variant: *variant, index, count, only: self.only }, value))
         })
     }
 
     pub(crate) fn is_erased(&self) -> bool {
-        self.variants.first().is_some_and(|(variant, _)| Field::erased_type(*variant).is_some())
+        self.variants.first().is_some_and(|(variant, _)| variant.erased_type().is_some())
     }
 
     /// One of the two is a trait object and the other is not.
-    pub(super) fn mistakes(&self, variant: u32) -> bool {
-        !self.variants.is_empty() && self.is_erased() != Field::erased_type(variant).is_some()
+    pub(crate) fn mistakes(&self, variant: Variant) -> bool {
+        !self.variants.is_empty() && self.is_erased() != variant.erased_type().is_some()
     }
 }
 
 impl Shape {
     pub(crate) fn for_each_child(&self, visit: &mut dyn FnMut(&Value)) {
         match self {
-            Shape::Leaf(leaf) => leaf.handles.iter().for_each(|handle| {
-                if let Handle::Code(_, captures) = handle {
+            Shape::Leaf(leaf) => leaf.referents.iter().for_each(|referent| {
+                if let Referent::Code(_, captures) = referent {
                     visit(captures);
                 }
             }),
@@ -412,7 +476,7 @@ impl PartialEq for Value {
     fn eq(&self, other: &Value) -> bool {
         match (self, other) {
             (Value::Never, Value::Never) | (Value::Det, Value::Det) => true,
-            (Value::Other(a), Value::Other(b)) => Rc::ptr_eq(a, b) || (a.hash == b.hash && a.node == b.node),
+            (Value::Other(a), Value::Other(b)) => Arc::ptr_eq(a, b) || (a.hash == b.hash && a.node == b.node),
             _ => false,
         }
     }
@@ -427,5 +491,101 @@ impl Hash for Value {
             Value::Det => 2,
             Value::Other(measured) => measured.hash,
         });
+    }
+}
+
+impl Code {
+    /// Names its captures in a path. All instances of a closure share it.
+    pub(crate) fn tag(&self) -> Tag {
+        self.instance().map_or_else(|| Tag::of(self), |instance| Tag::of(instance.function))
+    }
+
+    pub(crate) fn instance(&self) -> Option<&Instance> {
+        if let Code::Function(instance) | Code::Closure(instance) = self { Some(instance) } else { None }
+    }
+}
+
+impl Referent {
+    /// Whatever an input holds or leads to.
+    pub(crate) fn inside(path: impl Borrow<InputPath>) -> Referent {
+        Referent::Inside(path.borrow().inside(), Kinds::ALL)
+    }
+
+    /// The input that it is something inside of, if that may be of this kind.
+    pub(crate) fn holder(&self, kind: Kinds) -> Option<&InputPath> {
+        if let Referent::Inside(path, kinds) = self { kinds.contains(kind).then_some(path) } else { None }
+    }
+
+    /// What is left of it in a value that only has room for some kinds.
+    pub(crate) fn narrowed(&self, room: Kinds) -> Option<Referent> {
+        match self {
+            Referent::Inside(path, kinds) => {
+                let kinds = kinds.intersection(room);
+                (room.contains(Kinds::INSIDE) && !Kinds::INSIDE.union(Kinds::TEMPORARY).contains(kinds))
+                    .then_some(Referent::Inside(*path, kinds))
+            }
+            _ => room.contains(self.kind()).then(|| self.clone()),
+        }
+    }
+
+    /// It may be code or a trait object that it does not name.
+    pub(crate) fn is_open(&self) -> bool {
+        *self == Referent::AnyImpl || self.holder(Kinds::CODE).or(self.holder(Kinds::OBJECT)).is_some()
+    }
+
+    pub(crate) fn kind(&self) -> Kinds {
+        match self {
+            Referent::Pointer(_) => Kinds::POINTER,
+            Referent::Cell(_) => Kinds::CELL,
+            Referent::AnyImpl | Referent::Code(Code::Ready, _) => Kinds::OBJECT,
+            Referent::Code(..) => Kinds::CODE,
+            Referent::Inside(_, kinds) => Kinds::INSIDE.union(*kinds),
+            Referent::Caller => Kinds::CALLER,
+            Referent::Temporary => Kinds::TEMPORARY,
+            Referent::Thread(_) => Kinds::NONE,
+        }
+    }
+}
+
+impl Node {
+    fn measure(&self) -> Measure {
+        let mut measure = Measure { size: 1, weight: 1, ..Measure::default() };
+        measure.add_taint(&self.taint);
+        if let Some(symbolic) = &self.symbolic {
+            measure.symbols = true;
+            measure.carried = symbolic.is_carried();
+        }
+        match &self.shape {
+            Shape::Leaf(leaf) => leaf.add_to(&mut measure),
+            Shape::Sequence(sequence) => {
+                measure.add_taint(&sequence.len);
+                measure.add_taint(&sequence.order);
+                measure.hints |= sequence.order.is_certain();
+            }
+            Shape::Data(data) => measure.referents = data.is_erased(),
+        }
+        self.shape.for_each_child(&mut |child| measure.add_child(child.measure()));
+        measure
+    }
+}
+
+impl Leaf {
+    fn add_to(&self, measure: &mut Measure) {
+        measure.inputs = !self.inputs.is_empty();
+        measure.referents = !self.referents.is_empty() || matches!(self.fact, Some(Fact::Name(_)));
+        measure.symbols |= matches!(self.fact, Some(Fact::Ties(_) | Fact::Equality(..)));
+        measure.numbers = matches!(self.fact, Some(Fact::Count(_) | Fact::Decides(_)));
+        measure.hints |= self.fact.as_ref().is_some_and(Fact::is_worth_passing);
+        measure.size += self.referents.len().saturating_sub(1) as u32;
+        measure.weight += self.referents.len() as u32;
+        for referent in &self.referents {
+            measure.kinds = measure.kinds.union(referent.kind());
+            measure.locations |= matches!(referent, Referent::Pointer(_) | Referent::Cell(_));
+            measure.hints |= matches!(referent, Referent::Temporary | Referent::Thread(_));
+            if let Referent::Pointer(place) = referent {
+                let keyed = |it: &Projection| matches!(it, Projection::Element(keys) if *keys != Keys::default());
+                measure.symbols |= place.path.iter().any(keyed);
+            }
+        }
     }
 }

@@ -1,0 +1,194 @@
+//! The phases of one run.
+
+use det_check_ir::spec::Specs;
+use det_check_ir::{self as ir, Entry, Outcome, Rule, Signature, Span};
+
+use crate::error::Error;
+use crate::facts::{Bodies, Contracts, Facts, Library, Types};
+use crate::findings::{self, Reached};
+use crate::graph::CallGraph;
+use crate::limits::{Limits, STACK_BYTES};
+use crate::program::{FnId, Item, Program};
+use crate::settings::Settings;
+use crate::solve::{Entries, Solver, Tier, run_entries, run_probe};
+
+/// How a run goes about its work.
+#[derive(Clone, Copy)]
+pub struct Options<'a> {
+    /// The number of threads. It makes no difference to the result.
+    pub jobs: usize,
+    /// The steps that each expression may take on average before its function is summarised coarsely.
+    pub steps_per_expression: u64,
+    /// Hears of an activity, and how many of how many steps of it are done.
+    pub progress: &'a (dyn Fn(&'static str, usize, usize) + Sync),
+}
+
+pub struct Analysis {
+    pub outcome: Outcome,
+    /// The findings whose first path leads through coarsely summarised code, with the name of that function.
+    pub coarse: Vec<(Rule, Span, Option<String>)>,
+    /// How much work it was.
+    pub counts: Vec<(&'static str, u64)>,
+}
+
+impl Default for Options<'_> {
+    fn default() -> Self {
+        Options {
+            jobs: std::thread::available_parallelism().map_or(1, usize::from),
+            steps_per_expression: Limits::default().steps_per_expression,
+            progress: &|_, _, _| {},
+        }
+    }
+}
+
+pub fn analyze(
+    program: &dyn ir::Program,
+    specs: &Specs,
+    settings: &Settings,
+    options: Options<'_>,
+) -> Result<Analysis, Error> {
+    with_facts(program, specs, settings, options, |facts| {
+        let progress = |activity| move |done, total| (options.progress)(activity, done, total);
+        let entries = Entries::new(facts, &functions_at(facts.program, &settings.entry_points, "entry point")?);
+        let graph = CallGraph::new(facts, entries.roots(facts), &progress("Finding calls"));
+        let solver = Solver::new(facts, &graph);
+        solver.solve_all(&progress("Summarising functions"));
+        progress("Checking entry points")(0, 0);
+        let hosts = run_entries(&solver, &entries)
+            .ok_or_else(|| Error::bug("the state that exported functions keep does not settle"))?;
+        if let Some(failed) = solver.all_solved().filter(|it| it.tier == Tier::Failed).map(|it| &it.subject).min() {
+            let name = failed.body().map_or("derived code", |it| &facts.program.function(it.function).path);
+            return Err(Error::bug(&format!("the analysis of `{name}` failed")));
+        }
+        progress("Tracing findings")(0, 0);
+        Ok(conclude(&Reached::new(&solver, &hosts)))
+    })
+}
+
+pub fn infer_signatures(
+    program: &dyn ir::Program,
+    specs: &Specs,
+    settings: &Settings,
+    filter: &str,
+    options: Options<'_>,
+) -> Result<Vec<Signature>, Error> {
+    with_facts(program, specs, settings, options, |facts| {
+        (options.progress)("Inferring qualifiers", 0, 0);
+        Ok(findings::signatures(facts, filter))
+    })
+}
+
+/// Reads the program, and runs `work` on a pool of threads.
+fn with_facts<R: Send>(
+    source: &dyn ir::Program,
+    specs: &Specs,
+    settings: &Settings,
+    options: Options<'_>,
+    work: impl FnOnce(Facts<'_>) -> Result<R, Error> + Send,
+) -> Result<R, Error> {
+    Program::serve(source, &|done, total| (options.progress)("Reading functions", done, total), |program| {
+        let library = Library::new(program, specs);
+        check_specs(&library)?;
+        let types = &Types::new(program, specs, &library);
+        let probe = program
+            .functions
+            .iter()
+            .map(|id| (*id, program.function(*id)))
+            .find(|(_, it)| it.entry == Some(Entry::Probe));
+        let facts = Facts {
+            program,
+            specs,
+            settings,
+            limits: Limits { steps_per_expression: options.steps_per_expression },
+            types,
+            bodies: &Bodies::new(types),
+            contracts: &Contracts::declared(types),
+            input_functions: &functions_at(program, &settings.input_functions, "input function")?,
+            probe: probe.and_then(|(id, function)| Some((id, function.span?))).ok_or_else(Error::probe)?,
+        };
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(options.jobs.max(1)).stack_size(STACK_BYTES).build();
+        pool.map_err(|error| Error(format!("cannot start {} threads: {error}; use a lower `--jobs`", options.jobs)))?
+            .install(|| {
+                check_probe(facts)?;
+                work(facts)
+            })
+    })
+}
+
+fn check_specs(library: &Library<'_>) -> Result<(), Error> {
+    let unresolved = library.unresolved.iter().filter(|(_, provenance)| !provenance.built_in);
+    let faults: Vec<_> =
+        unresolved.map(|(path, place)| format!("{place}: `{path}` names nothing in this build")).collect();
+    let remedy = "correct the path, or limit the spec with `#[cfg(version = \"..\")]` or `#[cfg(feature = \"..\")]`";
+    if faults.is_empty() { Ok(()) } else { Err(Error(format!("{}\n{remedy}", faults.join("\n")))) }
+}
+
+/// Confirms that a known leak is seen, which it is not if std did not resolve.
+fn check_probe(facts: Facts<'_>) -> Result<(), Error> {
+    let graph = CallGraph::new(facts, Vec::new(), &|_, _| {});
+    let solver = Solver::new(facts, &graph);
+    let leaks = findings::leaks(&Reached::new(&solver, &run_probe(&solver)));
+    if leaks.iter().any(|(finding, _)| finding.rule == Rule::HashOrder) { Ok(()) } else { Err(Error::probe()) }
+}
+
+/// The functions that paths name. A function of the workspace may be named by the end of its path.
+fn functions_at(program: &Program, paths: &[String], role: &str) -> Result<Vec<FnId>, Error> {
+    let mut all = Vec::new();
+    for path in paths {
+        let suffix = format!("::{}", path.strip_prefix("crate::").unwrap_or(path));
+        let is_named = |id: &FnId| format!("::{}", program.function(*id).path).ends_with(&suffix);
+        let mut found: Vec<_> = program.functions.iter().copied().filter(is_named).collect();
+        found.extend(
+            program
+                .lookup(path)
+                .into_iter()
+                .filter_map(|item| if let Item::Function(id) = item { Some(id) } else { None }),
+        );
+        if found.is_empty() {
+            return Err(Error(format!(
+                "the {role} `{path}` names no function; write its path as `crate_name::module::Type::function`"
+            )));
+        }
+        all.extend(found);
+    }
+    all.sort_unstable();
+    all.dedup();
+    Ok(all)
+}
+
+fn conclude(reached: &Reached<'_>) -> Analysis {
+    let program = reached.solver.facts.program;
+    let mut analysis = Analysis {
+        outcome: Outcome { assumed: reached.assumed_calls(), ..Outcome::default() },
+        coarse: Vec::new(),
+        counts: counts(reached.solver),
+    };
+    for (finding, coarse) in findings::leaks(reached).into_iter().chain(findings::violations(reached)) {
+        let named = |span| {
+            program
+                .functions
+                .iter()
+                .map(|id| program.function(*id))
+                .find(|it| it.span == Some(span) && it.entry != Some(Entry::Probe))
+        };
+        analysis.coarse.extend(coarse.map(|span| (finding.rule, finding.span, named(span).map(|it| it.path.clone()))));
+        analysis.outcome.findings.push(finding);
+    }
+    findings::add_gaps(reached, &mut analysis.outcome);
+    analysis
+}
+
+fn counts(solver: &Solver<'_>) -> Vec<(&'static str, u64)> {
+    let sizes = || solver.graph.components.iter().map(|it| it.members.len() as u64);
+    let with_tier = |tier| solver.all_solved().filter(|it| it.tier == tier).count() as u64;
+    vec![
+        ("functions at their type arguments", sizes().sum()),
+        ("in the largest recursive group", sizes().max().unwrap_or(0)),
+        ("summaries", solver.all_solved().count() as u64),
+        ("shapeless at a limit", with_tier(Tier::Shapeless)),
+        ("coarse at a limit", with_tier(Tier::Coarse)),
+        ("coarse after an internal error", with_tier(Tier::Faulty)),
+        ("evaluations", solver.all_solved().map(|it| u64::from(it.evaluations)).sum()),
+        ("steps", solver.all_solved().map(|it| it.steps).sum()),
+    ]
+}

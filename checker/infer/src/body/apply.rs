@@ -1,0 +1,353 @@
+//! Calling a function of the workspace, which is to apply its summary.
+//!
+//! All of the summary is first put in the terms of the state before the call. Only then does that change.
+
+use std::sync::Arc;
+
+use det_check_ir::{Determinism, Level, Span, StepKind};
+
+use super::frame::{Frame, Typed};
+use super::order::walk;
+use super::{memory, outputs};
+use crate::domain::{
+    EventId, Hop, HopKind, InputPath, Location, Place, Projection, Rewrite, Sequence, Sharing, Slot, Store, Taint,
+    TaintBuilder, Target, Value,
+};
+use crate::facts::{Blame, Demand};
+use crate::limits::{CALL_STEPS, DEEPEST_GROWING_TYPE};
+use crate::program::{FnId, Instance, Ty, hash_of};
+use crate::summary::{
+    Aliases, Binding, CallSite, Channel, Chosen, Destination, Key, Output, Port, Question, Request, SharedDemand,
+    Subject, Substitution, Summary, Use, Via, specialise,
+};
+
+/// What a call needs besides the values of its arguments.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Operands<'o> {
+    /// The arguments, if the user wrote them.
+    pub(crate) typed: &'o [Typed],
+    /// The expression that is shown to a library.
+    pub(crate) shown: Option<Span>,
+}
+
+/// A summary in the terms of its caller.
+#[derive(Default)]
+struct Application {
+    result: Value,
+    outputs: Vec<(Destination, Output)>,
+    cells: Vec<(Location, Slot)>,
+    /// The threads of a cell, and whether they take the place of those that it had.
+    threads: Vec<(Location, Option<Arc<Sharing>>, bool)>,
+    writes: Vec<Write>,
+    asked: Vec<(Value, Question)>,
+    touched: Vec<Location>,
+    /// The unordered iterators that the callee may leave half used.
+    abandoned: Vec<Sequence>,
+}
+
+/// What a callee does to one of its locations.
+struct Write {
+    home: Target,
+    is_sole: bool,
+    /// The new value of each outermost field that was written.
+    values: Vec<(Vec<Projection>, Value)>,
+    paths: Vec<Vec<Projection>>,
+}
+
+pub(crate) fn call_body(frame: &mut Frame<'_>, callee: &Instance, args: &[Value]) -> Value {
+    call_subject(frame, Subject::Body(callee.clone()), args, Operands::default())
+}
+
+/// The value of a static that never changes. What its initialiser shows, it shows elsewhere.
+pub(crate) fn constant(frame: &mut Frame<'_>, initializer: FnId) -> Value {
+    let before = frame.store.clone();
+    let (value, effects) =
+        frame.observing(|frame| call_body(frame, &Instance { function: initializer, args: [].into() }, &[]));
+    frame.effects.written.extend(effects.written);
+    frame.store.output_so_far = before.output_so_far;
+    // A static that refers to itself has no value yet when it is first summarised.
+    if !frame.store.live {
+        frame.store = before;
+    }
+    value.or_det()
+}
+
+pub(crate) fn call_subject(frame: &mut Frame<'_>, subject: Subject, args: &[Value], operands: Operands<'_>) -> Value {
+    if !frame.store.live {
+        return Value::Never;
+    }
+    let subject = without_growth(frame, subject);
+    let callee = subject.body().map(|it| it.function);
+    let is_derived = callee.is_some_and(|it| frame.facts.program.function(it).derived);
+    let sorts_maps = frame.sorts_maps && (is_derived || matches!(subject, Subject::Observe(..)));
+    let key = Key { checking: frame.obligations.next_call, sorts_maps, ..Key::default() };
+    let mut binding = Binding::new(&frame.store, args);
+    let chosen = specialise(frame.types, frame.summaries, Request { subject, key }, &mut binding);
+    let (position, is_new) = frame.evidence.callees.insert_full(chosen.id);
+    frame.cost_of_callees = frame.cost_of_callees.saturating_add(if is_new { chosen.summary.cost.0 } else { 0 });
+    let number = |at: u32| frame.number(operands.typed.get(at as usize)?.expr?);
+    let call = CallSite {
+        span: frame.span,
+        function: (!frame.is_derived).then_some(frame.instance.function),
+        shown: operands.shown,
+        site: hash_of(frame.site),
+        event: frame.event(),
+        number: &number,
+    };
+    find_aliases(&mut binding, &chosen, &call);
+    let emerging = (!frame.is_derived && !is_derived).then_some(Hop::step(frame.span, StepKind::Returned));
+    let substitution =
+        Substitution { binding: &binding, call: &call, symbolics: &chosen.symbolics, emerging, entering: None };
+    let mut application = instantiate_summary(frame, &chosen.summary, &substitution, args);
+    for (destination, output) in &chosen.summary.effects.outputs {
+        instantiate_output(
+            frame,
+            destination,
+            output,
+            &substitution,
+            (callee, position as u32),
+            &mut application.outputs,
+        );
+    }
+    let work = binding.work() + (chosen.summary.footprint.locations.len() + application.outputs.len()) as u64;
+    frame.spend(CALL_STEPS + work);
+    commit(frame, &chosen.summary, application)
+}
+
+/// In polymorphic recursion the types would never stop growing, so they become unknown.
+fn without_growth(frame: &Frame<'_>, subject: Subject) -> Subject {
+    let program = frame.facts.program;
+    let limit = frame.deepest_type;
+    let cut = |ty: &Ty| if program.depth(*ty) > limit { program.unknown } else { *ty };
+    let cut_all = |it: Instance| Instance { args: it.args.iter().map(cut).collect(), ..it };
+    match subject {
+        _ if limit < DEEPEST_GROWING_TYPE => subject,
+        Subject::Body(instance) => Subject::Body(cut_all(instance)),
+        Subject::Method(instance) => Subject::Method(cut_all(instance)),
+        Subject::Drop(ty) => Subject::Drop(cut(&ty)),
+        Subject::Clone(ty) => Subject::Clone(cut(&ty)),
+        Subject::Observe(method, ty) => Subject::Observe(method, cut(&ty)),
+        Subject::Callable(_) => subject,
+    }
+}
+
+fn instantiate_summary(
+    frame: &Frame<'_>,
+    summary: &Summary,
+    substitution: &Substitution<'_>,
+    args: &[Value],
+) -> Application {
+    let (binding, footprint) = (substitution.binding, &summary.footprint);
+    let mut application = Application { result: substitution.value(&summary.result), ..Application::default() };
+    for (location, slot) in summary.store.slots() {
+        let Some(path) = location.input() else {
+            let cell = Slot { value: substitution.value(&slot.value), ..slot.clone() };
+            application.cells.push((substitution.renamed(*location), cell));
+            continue;
+        };
+        let is_keyed = binding.shared.contains(&path);
+        if is_keyed || slot.sharing.is_some() {
+            let places = binding.target(path).places;
+            let threads = |place: &Place| (place.location, slot.sharing.clone(), is_keyed && places.len() == 1);
+            application.threads.extend(places.iter().map(threads));
+        }
+        application.writes.extend(write_of(summary, path, &slot.value, substitution));
+    }
+    let questions = footprint.questions().iter().filter(|(_, question)| *question != Question::Order);
+    application.asked = questions.map(|(path, question)| (binding.actual(*path), *question)).collect();
+    if frame.touched.is_some() || frame.roots.is_some() {
+        let places = footprint.locations.iter().flat_map(|location| binding.target(*location).places);
+        application.touched = places.map(|place| place.location).collect();
+    }
+    for (at, sequence) in args.iter().enumerate().filter_map(|(at, it)| Some((at, it.as_sequence()?))) {
+        let path = InputPath::param(at);
+        let is_unseen = footprint.use_at(&path).contains(Use::READ) && !summary.unordered.contains(&path);
+        application.abandoned.extend((is_unseen && !sequence.pending.is_never()).then(|| sequence.clone()));
+    }
+    application
+}
+
+fn instantiate_output(
+    frame: &Frame<'_>,
+    destination: &Destination,
+    output: &Output,
+    substitution: &Substitution<'_>,
+    (callee, position): (Option<FnId>, u32),
+    outputs: &mut Vec<(Destination, Output)>,
+) {
+    let (binding, span) = (substitution.binding, frame.span);
+    let channels = match &destination.channel {
+        Channel::Caller(path, exit) => outputs::callers_in(frame, &binding.actual(*path), *exit),
+        Channel::Stored(path) => {
+            let homes = binding.target(*path).places.into_iter().filter_map(|place| place.location.input());
+            homes.filter(InputPath::is_shared).map(Channel::Stored).collect()
+        }
+        Channel::Demand(demand) => vec![Channel::Demand(passed_on(frame, callee, demand))],
+        other => vec![other.clone()],
+    };
+    let substitution = Substitution { emerging: None, ..*substitution };
+    let (via, output) = match channels.first().map(Channel::sink) {
+        None => return,
+        Some(None) => {
+            let entering = Some(Hop::step(span, StepKind::Passed));
+            (Via::Anywhere { keys: 0 }, Output::of(Substitution { entering, ..substitution }.taint(&output.value)))
+        }
+        Some(Some(_)) => {
+            let output = by_port(output, &substitution);
+            (Via::Call { callee: position, span, keys: hash_of(&output.keys) }, output)
+        }
+    };
+    outputs.extend(channels.into_iter().map(|channel| (Destination { channel, via }, output.clone())));
+}
+
+/// Under a fixed result, what a body demands of an unqualified parameter is demanded of its callers.
+fn passed_on(frame: &Frame<'_>, callee: Option<FnId>, demand: &SharedDemand) -> SharedDemand {
+    let is_fixed = |callee: &FnId| {
+        let result = frame.facts.contracts.contract(*callee).result;
+        result.is_some_and(|it| matches!(it.qualifier.level, Level::Fixed(level) if level != Determinism::NonDet))
+    };
+    match callee.filter(|callee| !frame.obligations.is_host && !frame.is_derived && is_fixed(callee)) {
+        Some(callee) => Demand {
+            span: frame.span,
+            function: frame.instance.function,
+            blame: Blame::Caller(callee),
+            ..(**demand).clone()
+        }
+        .into(),
+        None => demand.clone(),
+    }
+}
+
+fn commit(frame: &mut Frame<'_>, summary: &Summary, application: Application) -> Value {
+    let (effects, event) = (&summary.effects, frame.event());
+    memory::finish_threads(frame, &effects.joined);
+    application.asked.iter().for_each(|(value, question)| frame.ask(value, *question));
+    application.touched.into_iter().for_each(|location| memory::touch(frame, location));
+    // What was written to a writer that has turned out to be a buffer is no output.
+    let has_output = application.outputs.iter().any(|(it, _)| it.channel.sink().is_some());
+    let seen = |own: EventId| if has_output { own.within(event) } else { EventId::Nothing };
+    frame.effects.any_output = frame.effects.any_output.merge(seen(effects.any_output));
+    effects
+        .output_before_exit
+        .into_iter()
+        .for_each(|output_so_far| frame.effects.note_exit(frame.store.output_so_far.then(seen(output_so_far))));
+    application.outputs.into_iter().for_each(|(destination, output)| outputs::deliver(frame, destination, output));
+    if !summary.store.live {
+        frame.store = Store::default();
+        return Value::Never;
+    }
+    frame.store.output_so_far = frame.store.output_so_far.then(seen(summary.store.output_so_far));
+    application.cells.into_iter().for_each(|(location, slot)| frame.store.install(location, slot));
+    for (location, sharing, replaces) in application.threads {
+        let current = frame.store.slot(location);
+        let new = Slot { sharing, ..current.clone() };
+        frame.store.set(location, if replaces { new } else { current.join(&new) });
+    }
+    application.writes.iter().for_each(|write| write_back(frame, write));
+    application.abandoned.iter().for_each(|sequence| walk::abandon(frame, sequence));
+    frame.effects.spawned.extend(effects.spawned.iter().cloned());
+    frame.store.printing_threads.extend(summary.store.printing_threads.iter().cloned());
+    application.result.or_det()
+}
+
+fn write_back(frame: &mut Frame<'_>, write: &Write) {
+    let event = frame.event();
+    for home in &write.home.places {
+        for (prefix, value) in &write.values {
+            let place = home.extended(prefix);
+            memory::overwrite(frame, &place, write.is_sole && !place.is_summary(), &mut |old| {
+                old.assigned(value, event)
+            });
+        }
+        let condition = frame.flow.condition_for(home.location).union(&write.home.taint);
+        for place in write.paths.iter().map(|path| home.extended(path)) {
+            if !condition.is_empty() {
+                let (outer, inner) = place.path.split_at(place.outer_fields().len());
+                memory::overwrite(frame, &Place::at(place.location).extended(outer), true, &mut |old| {
+                    old.under_at(inner, &condition)
+                });
+            }
+            memory::note_write(frame, &place);
+        }
+    }
+}
+
+fn find_aliases(binding: &mut Binding<'_>, chosen: &Chosen, call: &CallSite<'_>) {
+    let summary = &chosen.summary;
+    let locations = binding.aliased_in(summary);
+    let substitution = Substitution { binding, call, symbolics: &chosen.symbolics, emerging: None, entering: None };
+    let is_exact = |path: InputPath| binding.target(path).places.iter().any(|place| !place.location.is_vague());
+    let stored = summary.effects.outputs.iter().filter_map(|(destination, output)| match destination.channel {
+        Channel::Stored(path) if is_exact(path) => Some((path, substitution.taint(&output.value))),
+        _ => None,
+    });
+    let mut stored: Vec<_> = stored.collect();
+    for (location, slot) in summary.store.inputs() {
+        let Some(path) =
+            location.input().filter(|it| it.is_shared() && it.is_many() && is_exact(*it) || locations.contains(it))
+        else {
+            continue;
+        };
+        let places = summary.effects.written.iter().filter(|it| it.location == *location);
+        let taint = places.fold(Taint::NONE, |all, place| all.union(&slot.value.project(place.outer_fields()).taint()));
+        stored.push((path, substitution.taint(&taint)));
+    }
+    let written = stored
+        .iter()
+        .filter(|(path, _)| locations.contains(path))
+        .fold(Taint::NONE, |all, (_, taint)| all.union(taint));
+    if !(locations.is_empty() && stored.is_empty()) {
+        binding.set_aliases(Aliases { locations, written, stored });
+    }
+}
+
+fn write_of(summary: &Summary, location: InputPath, value: &Value, substitution: &Substitution<'_>) -> Option<Write> {
+    let written = summary.effects.written.iter().filter(|place| place.location == Location::Input(location));
+    let mut prefixes: Vec<_> = written.clone().map(Place::outer_fields).collect();
+    let home =
+        (!prefixes.is_empty()).then(|| substitution.binding.home(location)).filter(|it| !it.places.is_empty())?;
+    prefixes.sort_unstable();
+    prefixes.dedup_by(|later, earlier| later.starts_with(earlier));
+    let new = |prefix: &[Projection]| {
+        let new = if location.is_vague() { value.without_memory() } else { value.project(prefix) };
+        (prefix.to_vec(), substitution.value(&new).or_det())
+    };
+    Some(Write {
+        is_sole: home.places.len() == 1 && !substitution.binding.is_aliased(location),
+        values: prefixes.into_iter().map(new).collect(),
+        paths: written.map(|place| place.path.to_vec()).collect(),
+        home,
+    })
+}
+
+/// An output in the caller's terms, which remembers the way by which each label goes in.
+fn by_port(output: &Output, substitution: &Substitution<'_>) -> Output {
+    let mut new = Output { keys: substitution.keys(&output.keys), ..Output::default() };
+    let [value, condition] = [&output.value, &output.condition].map(|taint| {
+        let mut all = TaintBuilder::default();
+        for (label, trace) in taint.entries() {
+            let arriving = substitution.own(&Taint::traced(label.clone(), trace.clone()));
+            all.add(&arriving, None);
+            let is_own = label.origin().is_some();
+            new.add_port(
+                Port::Label(label.clone()),
+                if is_own { arriving } else { substitution.own(&Taint::of(label.clone())) },
+            );
+        }
+        for label in taint.inputs() {
+            let arriving = substitution.input(label);
+            all.add(&arriving, label.hop.filter(|it| it.kind == HopKind::Coarse));
+            new.add_port(Port::Input(label.path, label.facets), arriving);
+        }
+        all.finish()
+    });
+    Output { value, condition, ..new }
+}
+
+/// Calls a closure that is not stored anywhere.
+pub(crate) fn call_value(frame: &mut Frame<'_>, callee: &Typed, args: &[Typed], result: Ty) -> Value {
+    memory::lend(frame, callee.value.clone(), |frame, pointer| {
+        frame.call_at(&Target::of(&pointer), callee.ty, args, result)
+    })
+    .0
+}

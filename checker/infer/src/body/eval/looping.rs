@@ -1,0 +1,148 @@
+//! The loops of the language, which are walks whenever they take the elements of something in turn.
+
+use det_check_ir::Label as LoopLabel;
+use det_check_ir::spec::Class;
+
+use crate::body::frame::Frame;
+use crate::body::models::{environment, sequence};
+use crate::body::order::walk;
+use crate::body::order::walk::Iteration;
+use crate::body::{control, memory};
+use crate::domain::{FieldIndex, Sequence, Store, Value};
+use crate::program::{Expr, ExprKind, Statement, Ty, Walk, WalkSource};
+
+pub(crate) fn loop_expression<'a>(frame: &mut Frame<'a>, label: LoopLabel, body: &Expr) -> Value {
+    control::scoped(frame, Some(label), |frame| {
+        let first_exit = frame.flow.exits.len();
+        if let Some(call) = first_call(body) {
+            let run = |frame: &mut Frame<'a>, element| {
+                frame.pulled = Some((call.id, pull_result(frame, call.ty, element)));
+                frame.eval(body)
+            };
+            if drain(frame, call, &mut |frame, element| run(frame, Some(element))) {
+                run(frame, None);
+            }
+        }
+        if frame.store.live {
+            control::repeat(frame, |frame| frame.eval(body));
+        }
+        // Other threads see what a loop without end writes, so its state must not be lost.
+        if frame.flow.exits.len() == first_exit {
+            control::exit(frame, 0, Value::Det);
+        }
+        frame.store = Store::default();
+        Value::Never
+    })
+}
+
+pub(crate) fn walk_expression<'a>(frame: &mut Frame<'a>, walk: &Walk) -> Value {
+    let mut body = |frame: &mut Frame<'a>, element| {
+        control::scoped(frame, None, |frame| {
+            control::declare(frame, &[walk.element]);
+            memory::initialize(frame, walk.element, element);
+            frame.eval(&walk.body)
+        })
+    };
+    match &walk.source {
+        WalkSource::Iterable(source) => {
+            let iterable = frame.typed(source);
+            frame.at(source, |frame| {
+                let sequence = sequence::items(frame, &iterable);
+                environment::for_each(frame, sequence, Some(walk.label), &mut body);
+            });
+        }
+        WalkSource::Pull(call) => drop(control::scoped(frame, Some(walk.label), |frame| {
+            if !drain(frame, call, &mut body) {
+                pull(frame, call, walk.label, &mut body);
+            }
+            Value::Det
+        })),
+    }
+    Value::tuple(Vec::new())
+}
+
+fn pull<'a>(frame: &mut Frame<'a>, call: &Expr, label: LoopLabel, body: Iteration<'_, 'a>) {
+    let (present, absent) = presence(frame, call.ty);
+    control::repeat(frame, |frame| {
+        let next = frame.eval(call);
+        let options = [present, absent].into_iter().filter(|variant| next.can_be(*variant).0);
+        control::choose(frame, &next.outline(None), options, |frame, variant| match variant == present {
+            true => body(frame, next.field(FieldIndex::payload(present)).or_det()),
+            false => control::exit(frame, control::depth_of(frame, label), Value::tuple(Vec::new())),
+        })
+    });
+    frame.store = Store::default();
+}
+
+/// What a call with a result of type `ty` returns when it finds this element, or none.
+pub(crate) fn pull_result(frame: &Frame<'_>, ty: Ty, element: Option<Value>) -> Value {
+    let (present, absent) = presence(frame, ty);
+    match element {
+        Some(element) => Value::data(present, false, vec![element]),
+        None => Value::data(absent, false, if present == 0 { vec![Value::Det] } else { Vec::new() }),
+    }
+}
+
+/// The variants of an `Option` or `Result` with and without an element.
+fn presence(frame: &Frame<'_>, ty: Ty) -> (u32, u32) {
+    match frame.types.class(frame.ty(ty)) {
+        Class::Optional { present } => (present, 1 - present),
+        _ => (1, 0),
+    }
+}
+
+/// Runs a loop as a walk, if `call` takes the elements of something unordered one by one. Returns
+/// whether that has used them all up.
+fn drain<'a>(frame: &mut Frame<'a>, call: &Expr, body: Iteration<'_, 'a>) -> bool {
+    let call = if let ExprKind::Await(call) = &call.kind { call } else { call };
+    let ExprKind::Call { callee, args } = &call.kind else { return false };
+    let callee = frame.instantiate(callee);
+    let pulls = frame.types.library.function(callee.function, &callee.args).is_some_and(|spec| spec.pulls);
+    // An iterator that is made anew in each iteration is never used up.
+    let is_variable = |source: &Expr| match &source.kind {
+        ExprKind::Borrow { place, .. } => place.is_variable_or_field(),
+        _ => source.is_variable_or_field(),
+    };
+    let ([source], true) = (&args[..], pulls && args.iter().all(is_variable)) else { return false };
+    let before = frame.store.clone();
+    let source = frame.typed(source);
+    let collection = source.with(memory::pointed_at(frame, &source), frame.types.referent(source.ty));
+    let sequence = frame.at(call, |frame| sequence::items(frame, &collection));
+    if !sequence.order.is_certain() {
+        frame.store = before;
+        return false;
+    }
+    let is_emptied = collection.value.as_sequence().is_some()
+        || collection.value.referents().is_empty() && !frame.types.is_local_adt(collection.ty);
+    let target = frame.types.target(&source.value, source.ty);
+    let leave = |frame: &mut Frame<'a>, rest: Sequence| {
+        if is_emptied {
+            memory::assign(frame, &target, &rest.into());
+            frame.obligations.forget_writes();
+        }
+    };
+    // The body may look at what is left, and an early exit leaves it behind.
+    let mut rest = sequence::positional(frame, sequence.clone());
+    rest.len.add(&sequence.order);
+    leave(frame, rest);
+    let written = walk::walk(frame, &sequence, None, body).written;
+    let refills = written.iter().any(|place| target.places.iter().any(|source| source.overlaps(place)));
+    if !refills {
+        leave(frame, Sequence::default());
+    }
+    !refills
+}
+
+/// The call that an iteration of a loop starts with.
+fn first_call(expr: &Expr) -> Option<&Expr> {
+    match &expr.kind {
+        ExprKind::Call { .. } => Some(expr),
+        ExprKind::Await(call) => matches!(call.kind, ExprKind::Call { .. }).then_some(expr),
+        ExprKind::Temporary(_, first)
+        | ExprKind::Test { place: first, .. }
+        | ExprKind::If { condition: first, .. }
+        | ExprKind::Match { scrutinee: first, .. } => first_call(first),
+        ExprKind::Block(block) => first_call(block.statements.first().map(Statement::value).or(block.tail.as_deref())?),
+        _ => None,
+    }
+}

@@ -1,0 +1,100 @@
+//! Running the workspace's `Drop` impls where values end.
+
+use det_check_ir::Local;
+use det_check_ir::spec::Class;
+
+use super::sequence;
+use crate::body::apply::Operands;
+use crate::body::frame::{Frame, Typed};
+use crate::body::order::walk;
+use crate::body::{apply, control, memory, operations};
+use crate::domain::{Location, Target, Value};
+use crate::facts::Content;
+use crate::program::{Expr, ExprKind, Instance, Ty, TyKind};
+use crate::summary::Subject;
+
+pub(crate) fn drop_local(frame: &mut Frame<'_>, local: Local) {
+    // A variable ends at the closing brace, or at the jump that leaves its block.
+    let span = frame.span;
+    frame.span.start = span.end.saturating_sub(1).max(span.start);
+    drop_at(frame, &Target::at(Location::Local(local)), frame.local(local).ty);
+    frame.span = span;
+}
+
+/// Drops what a place holds, unless that was moved out. The type is as the body declares it.
+pub(crate) fn drop_at(frame: &mut Frame<'_>, target: &Target, ty: Ty) {
+    if !(frame.types.has_destructors && frame.store.live && frame.types.holds(frame.ty(ty), Content::Destructor)) {
+        return;
+    }
+    if target.places.iter().all(|place| !place.location.is_on_the_stack() || frame.store.get(place.location).is_some())
+    {
+        let value = frame.store.peek(&target.places);
+        drop_value(frame, &Typed::new(value, frame.ty(ty)));
+    }
+}
+
+/// Only whole variables are seen to move. After a field does, it is dropped twice at worst.
+pub(crate) fn move_out(frame: &mut Frame<'_>, place: &Expr) {
+    if let ExprKind::Local(local) | ExprKind::Temporary(local, _) = place.kind {
+        frame.store.remove(Location::Local(local));
+    }
+}
+
+pub(crate) fn drop_value(frame: &mut Frame<'_>, typed: &Typed) {
+    let (types, value) = (frame.types, &typed.value);
+    if !(types.has_destructors && frame.store.live && !value.is_never() && types.holds(typed.ty, Content::Destructor)) {
+        return;
+    }
+    // What is known of a value may rule out some of its destructors.
+    if value.is_closed() || value.as_sequence().is_some_and(|it| it.element.is_never()) && types.is_collection(typed.ty)
+    {
+        destroy(frame, typed);
+    } else {
+        apply::call_subject(frame, Subject::Drop(typed.ty), std::slice::from_ref(value), Operands::default());
+    }
+}
+
+/// The body of [`Subject::Drop`].
+pub(crate) fn destroy<'a>(frame: &mut Frame<'a>, typed: &Typed) {
+    let (types, ty) = (frame.types, typed.ty);
+    let mut value = typed.value.clone();
+    if let TyKind::Adt(id, args) = types.kind(ty)
+        && let Some(function) = types.program.adt(id).destructor
+    {
+        let instance = Instance { function, args: args.into() };
+        value = frame.with_subsite(ty, |frame| {
+            memory::lend(frame, value, |frame, pointer| apply::call_body(frame, &instance, &[pointer])).1
+        });
+    }
+    let part = |frame: &mut Frame<'a>, value: Value, ty: Ty| {
+        frame.with_subsite(ty, |frame| drop_value(frame, &Typed::new(value, ty)));
+        Value::Det
+    };
+    match (types.fields(ty), types.class(ty)) {
+        (Some(fields), _) => {
+            for &(field, ty) in fields.iter().filter(|(_, ty)| types.holds(*ty, Content::Destructor)) {
+                match field.only {
+                    true => part(frame, value.field(field), ty),
+                    false => control::perhaps(frame, &value.outline(None), |frame| part(frame, value.field(field), ty)),
+                };
+            }
+        }
+        _ if matches!(types.kind(ty), TyKind::Dyn(_)) => {
+            let known = operations::possible_objects(frame, &value, ty, &|it| types.holds(it, Content::Destructor));
+            known.into_iter().for_each(|inner| {
+                _ = control::perhaps(frame, &value.outline(None), |frame| part(frame, inner.value.clone(), inner.ty))
+            });
+        }
+        (_, Class::Sequence | Class::Heap | Class::Set(_) | Class::Map(_)) => {
+            let (elements, element_type) = (sequence::items(frame, &typed.with(value, ty)), types.element_type(ty));
+            walk::walk(frame, &elements, None, &mut |frame, element| part(frame, element, element_type));
+        }
+        (_, Class::Cell) => {
+            let contents = memory::cells_of(frame, &value, ty);
+            let contents = frame.store.load(&contents);
+            part(frame, contents, types.type_arg(ty, 0));
+        }
+        (_, Class::Pointer { .. }) => drop(part(frame, value, types.type_arg(ty, 0))),
+        _ => types.type_args(ty).iter().for_each(|ty| drop(part(frame, value.flattened(), *ty))),
+    }
+}

@@ -1,0 +1,16 @@
+//! What libraries do: the words of the specs, and what is assumed where there is no spec.
+
+pub(crate) mod assumed;
+pub(crate) mod collection;
+pub(crate) mod comparison;
+pub(crate) mod construction;
+pub(crate) mod destructor;
+pub(crate) mod environment;
+pub(crate) mod model;
+pub(crate) mod observation;
+pub(crate) mod output;
+pub(crate) mod pointer;
+pub(crate) mod sequence;
+pub(crate) mod term;
+pub(crate) mod thread;
+pub(crate) mod word;

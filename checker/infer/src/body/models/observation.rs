@@ -1,0 +1,198 @@
+//! What a library learns of a value through a trait, such as by formatting, hashing or serialising it.
+//!
+//! The workspace's own impls are called. Derived impls and those of libraries visit every part.
+
+use det_check_ir::Span;
+use det_check_ir::spec::{Class, TraitClass};
+
+use super::sequence;
+use crate::body::apply::Operands;
+use crate::body::frame::{Frame, Typed};
+use crate::body::{apply, control, memory, operations};
+use crate::domain::{Fact, Sequence, Taint, Target, Value};
+use crate::facts::Content;
+use crate::program::{FnId, Instance, Ty, TyKind};
+use crate::summary::Subject;
+
+struct Observation {
+    method: FnId,
+    class: TraitClass,
+    subject: Option<Span>,
+    /// The observer sorts the entries of each map.
+    sorts_maps: bool,
+    /// What the library has to pass to the workspace's impls.
+    ambient: Taint,
+}
+
+/// What a trait method shows of a value. A name has one method for each version of its crate.
+pub(crate) fn shown(frame: &mut Frame<'_>, methods: &[FnId], subject: &Typed) -> Value {
+    let types = frame.types;
+    let special: Vec<_> = methods.iter().filter(|it| types.holds(subject.ty, Content::Special(**it))).collect();
+    if special.is_empty() {
+        let ty = types.referent(subject.ty);
+        let is_literal = types.class(ty) == Class::Text || types.is_integer(ty);
+        return if is_literal {
+            operations::image(frame, &subject.value, &[])
+        } else {
+            operations::mix(frame, std::slice::from_ref(&subject.value), 0)
+        };
+    }
+    let taint =
+        special.into_iter().fold(Taint::NONE, |all, method| all.union(&observe(frame, *method, subject, &Taint::NONE)));
+    let value = Value::from(taint);
+    if subject.value.is_failure() { value.with_fact(Fact::Failure) } else { value }
+}
+
+pub(crate) fn shown_sorted(frame: &mut Frame<'_>, methods: &[FnId], subject: &Typed) -> Taint {
+    let taints: Vec<_> = methods
+        .iter()
+        .map(|method| {
+            let observation =
+                Observation { sorts_maps: true, ..new_observation(frame, *method, subject, &Taint::NONE) };
+            visit(frame, &observation, &subject.value, subject.ty)
+        })
+        .collect();
+    taints.into_iter().reduce(|a, b| a.union(&b)).unwrap_or_else(|| frame.store.taint_of(&subject.value))
+}
+
+pub(crate) fn observe(frame: &mut Frame<'_>, method: FnId, subject: &Typed, ambient: &Taint) -> Taint {
+    visit(frame, &new_observation(frame, method, subject, ambient), &subject.value, subject.ty)
+}
+
+fn new_observation(frame: &Frame<'_>, method: FnId, subject: &Typed, ambient: &Taint) -> Observation {
+    let class = frame.types.trait_of(method).map_or(TraitClass::Active, |id| frame.types.library.trait_class(id));
+    Observation { method, class, subject: subject.span, sorts_maps: frame.sorts_maps, ambient: ambient.clone() }
+}
+
+fn visit(frame: &mut Frame<'_>, observation: &Observation, value: &Value, ty: Ty) -> Taint {
+    let types = frame.types;
+    if value.is_never() || !types.holds(ty, Content::Special(observation.method)) {
+        return frame.store.taint_of(value);
+    }
+    if let Some(own) = types.local_impl(observation.method, &[ty]) {
+        let ambient = observation.ambient.clone();
+        let outer = std::mem::replace(&mut frame.sorts_maps, observation.sorts_maps);
+        let learned = frame.with_subsite(ty, |frame| call_blindly(frame, &own, value, &ambient));
+        frame.sorts_maps = outer;
+        return learned;
+    }
+    if let Some(rule) = types.shown_source(ty) {
+        return value.taint().union(&frame.originate(rule, &types.type_name(ty), false, observation.subject));
+    }
+    if value.is_closed() || !(types.may_recur(ty) || matches!(types.kind(ty), TyKind::Dyn(_))) {
+        return visit_parts(frame, observation, value, ty);
+    }
+    let (subject, args) =
+        (Subject::Observe(observation.method, ty), [value.clone(), observation.ambient.clone().into()]);
+    let outer = std::mem::replace(&mut frame.sorts_maps, observation.sorts_maps);
+    let learned = control::perhaps(frame, &Taint::NONE, |frame| {
+        frame.with_subsite(ty, |frame| {
+            apply::call_subject(frame, subject.clone(), &args, Operands { typed: &[], shown: observation.subject })
+        })
+    });
+    frame.sorts_maps = outer;
+    learned.taint()
+}
+
+/// The body of [`Subject::Observe`].
+pub(crate) fn observe_parts(frame: &mut Frame<'_>, method: FnId, subject: &Typed, ambient: &Value) -> Taint {
+    visit_parts(frame, &new_observation(frame, method, subject, &ambient.taint()), &subject.value, subject.ty)
+}
+
+fn visit_parts(frame: &mut Frame<'_>, observation: &Observation, value: &Value, ty: Ty) -> Taint {
+    let types = frame.types;
+    if let Some(fields) = types.fields(ty) {
+        let outline = if types.has_one_variant(ty) { Taint::NONE } else { value.outline(None) };
+        return fields
+            .iter()
+            .fold(outline, |all, &(field, ty)| all.union(&visit(frame, observation, &value.field(field), ty)));
+    }
+    let inner = types.type_arg(ty, 0);
+    match (types.class(ty), types.kind(ty)) {
+        (Class::Pointer { .. }, _) | (_, TyKind::Ref { mutable: false, .. }) => visit(frame, observation, value, inner),
+        (Class::Guard, _) | (_, TyKind::Ref { .. }) => {
+            let value = frame.store.dereference(value);
+            visit(frame, observation, &value, inner)
+        }
+        (Class::Cell, _) => {
+            let contents = memory::open_cell(frame, value, ty);
+            let contents = frame.store.load(&contents);
+            visit(frame, observation, &contents, inner)
+        }
+        (Class::Sequence | Class::Heap | Class::Set(_) | Class::Map(_), _) => {
+            visit_elements(frame, observation, value, ty)
+        }
+        (_, TyKind::Dyn(_)) => {
+            let method = observation.method;
+            let parts = operations::possible_objects(frame, value, ty, &|it| types.holds(it, Content::Special(method)));
+            let own =
+                value.outline(None).union(&value.unknown_part().map_or(Taint::NONE, |it| frame.store.taint_of(&it)));
+            parts.into_iter().fold(own, |all, part| all.union(&visit(frame, observation, &part.value, part.ty)))
+        }
+        _ => {
+            let flat = value.flattened();
+            types
+                .type_args(ty)
+                .iter()
+                .fold(frame.store.taint_of(value), |all, ty| all.union(&visit(frame, observation, &flat, *ty)))
+        }
+    }
+}
+
+fn visit_elements(frame: &mut Frame<'_>, observation: &Observation, value: &Value, ty: Ty) -> Taint {
+    let types = frame.types;
+    let ignores_order = match types.class(ty) {
+        Class::Map(_) => observation.class == TraitClass::Blind || observation.sorts_maps,
+        Class::Set(_) => observation.class == TraitClass::Blind,
+        _ => false,
+    };
+    let sequence = match ignores_order {
+        true => Sequence { order: Taint::NONE, ..value.to_sequence() },
+        false => sequence::items(frame, &Typed::at(value.clone(), ty, observation.subject)),
+    };
+    let element_type = types.element_type(ty);
+    let elements = control::perhaps(frame, &sequence.len.union(&sequence.order), |frame| {
+        visit(frame, observation, &sequence.element, element_type).into()
+    });
+    elements.taint().union(&sequence.len).union(&sequence.order)
+}
+
+/// Calls a method as a library might, and returns all that the library could learn from it.
+pub(crate) fn call_blindly(frame: &mut Frame<'_>, callee: &Instance, receiver: &Value, ambient: &Taint) -> Taint {
+    let types = frame.types;
+    let function = types.program.function(callee.function);
+    let first_exit = frame.flow.exits.len();
+    let mut lent = Vec::new();
+    let args: Vec<_> = function
+        .params
+        .iter()
+        .map(|param| {
+            let ty = types.program.substitute(param.ty, &callee.args);
+            let is_own = param.name == "self"
+                || types.referent(param.ty) == types.referent(function.params[0].ty)
+                    && function.params[0].name == "self";
+            let value = if is_own { receiver.clone() } else { ambient.clone().into() };
+            if types.pointee(ty).is_none() {
+                return Typed::new(value, ty);
+            }
+            lent.push(memory::scratch(frame, value));
+            Typed::new(Target::at(lent[lent.len() - 1]).pointer(), ty)
+        })
+        .collect();
+    let mut taint = Taint::NONE;
+    // The library need not call it, so the code after it is reached even if it never returns.
+    control::perhaps(frame, &Taint::NONE, |frame| {
+        let ty = types.program.substitute(function.result, &callee.args);
+        let mut result = frame.call(callee, &args, ty);
+        if matches!(types.kind(ty), TyKind::Future { .. }) {
+            result = frame.run_future(&Typed::new(result, ty), types.unknown);
+        }
+        taint = frame.store.taint_of(&result).union(&operations::taint_of_all(
+            frame,
+            &args.iter().filter(|it| types.pointee(it.ty).is_some()).cloned().collect::<Vec<_>>(),
+        ));
+        Value::Det
+    });
+    lent.into_iter().rev().for_each(|location| drop(memory::release(frame, location, Value::Det, first_exit)));
+    taint
+}

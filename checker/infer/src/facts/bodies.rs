@@ -1,0 +1,122 @@
+//! What the form of a body shows, worked out once for all of its instances.
+
+use std::sync::{Arc, OnceLock};
+
+use dashmap::DashMap;
+use det_check_ir::{Local, StaticId};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use super::content::Content;
+use super::idioms::{self, Idiom};
+use super::numbering;
+use super::types::Types;
+use crate::domain::Number;
+use crate::limits::SHORT_BLOCK;
+use crate::program::{Block, Body, Expr, ExprId, ExprKind, FnId, Statement};
+
+pub(crate) struct Bodies<'a> {
+    types: &'a Types<'a>,
+    layouts: DashMap<FnId, Arc<Layout>, FxBuildHasher>,
+    /// The statics that some code assigns to or borrows mutably.
+    written_statics: FxHashSet<StaticId>,
+}
+
+pub(crate) struct Layout {
+    idioms: FxHashMap<ExprId, Idiom>,
+    /// The variables that nothing uses after the statement that starts with this expression.
+    last_uses: FxHashMap<ExprId, Vec<Local>>,
+    numbers: OnceLock<Vec<Number>>,
+}
+
+impl<'a> Bodies<'a> {
+    pub(crate) fn new(types: &'a Types<'a>) -> Bodies<'a> {
+        let program = types.program;
+        let mut written_statics = FxHashSet::default();
+        let initializers = program.statics.iter().filter_map(|id| program.static_(*id).initializer);
+        for id in program.functions.iter().copied().chain(initializers) {
+            program.for_each_expression(id, &mut |expr| {
+                if let Some(ExprKind::Static(id)) = expr.written_place().map(|place| &place.root().kind) {
+                    written_statics.insert(*id);
+                }
+            });
+        }
+        Bodies { types, layouts: DashMap::default(), written_statics }
+    }
+
+    pub(crate) fn layout(&self, id: FnId) -> Option<Arc<Layout>> {
+        let known = self.layouts.get(&id).map(|known| known.clone());
+        known.or_else(|| {
+            let layout = Arc::new(Layout::new(self.types, self.types.program.body(id)?));
+            self.layouts.insert(id, layout.clone());
+            Some(layout)
+        })
+    }
+
+    /// The initialiser of a static that nothing can change, which is then as good as a constant.
+    pub(crate) fn constant_static(&self, id: StaticId) -> Option<FnId> {
+        let declared = self.types.program.static_(id);
+        let is_state = self.written_statics.contains(&id)
+            || declared.annotation.is_some()
+            || self.types.holds(declared.ty, Content::AnyCell);
+        declared.initializer.filter(|_| !is_state)
+    }
+}
+
+impl Layout {
+    fn new(types: &Types<'_>, body: &Body) -> Layout {
+        let mut last_uses = FxHashMap::default();
+        body.value.for_each_inside(&mut |expr| match &expr.kind {
+            ExprKind::Block(block) if block.statements.len() > SHORT_BLOCK => add_last_uses(block, &mut last_uses),
+            _ => {}
+        });
+        Layout { idioms: idioms::find(types, body), last_uses, numbers: OnceLock::new() }
+    }
+
+    pub(crate) fn idiom(&self, expr: &Expr) -> Option<Idiom> {
+        if self.idioms.is_empty() { None } else { self.idioms.get(&expr.id).copied() }
+    }
+
+    pub(crate) fn dead_after(&self, statement: &Statement) -> &[Local] {
+        self.last_uses.get(&statement.value().id).map_or(&[], Vec::as_slice)
+    }
+
+    pub(crate) fn number(&self, types: &Types<'_>, body: &Body, id: ExprId) -> Number {
+        self.numbers.get_or_init(|| numbering::number(types, body))[id.0 as usize]
+    }
+}
+
+/// A variable that was lent out may be used through the pointer, so it lasts as long as its block.
+fn add_last_uses(block: &Block, last_uses: &mut FxHashMap<ExprId, Vec<Local>>) {
+    let mut last: FxHashMap<Local, Option<ExprId>> = FxHashMap::default();
+    let mut lent = FxHashSet::default();
+    let local_of = |expr: &Expr| match expr.kind {
+        ExprKind::Local(local) | ExprKind::Temporary(local, _) => Some(local),
+        _ => None,
+    };
+    let mut note = |expr: &Expr, statement: Option<ExprId>, last: &mut FxHashMap<_, _>| {
+        expr.for_each_inside(&mut |inner| {
+            last.extend(local_of(inner).map(|local| (local, statement)));
+            let is_assignment = matches!(inner.kind, ExprKind::Assign { .. } | ExprKind::Update { .. });
+            lent.extend(inner.written_place().filter(|_| !is_assignment).and_then(|place| local_of(place.root())));
+            if let ExprKind::Match { arms, .. } = &inner.kind {
+                last.extend(arms.iter().flat_map(|arm| arm.pattern.bound_locals()).map(|local| (local, statement)));
+            }
+        });
+    };
+    let mut borrowed_by_patterns = Vec::new();
+    for statement in &block.statements {
+        let id = Some(statement.value().id);
+        statement.expressions().for_each(|expr| note(expr, id, &mut last));
+        if let Statement::Let { pattern, value, .. } = statement {
+            last.extend(pattern.bound_locals().into_iter().map(|local| (local, id)));
+            borrowed_by_patterns.extend(local_of(value.root()).filter(|_| pattern.binds_mutably()));
+        }
+    }
+    block.tail.iter().for_each(|tail| note(tail, None, &mut last));
+    lent.extend(borrowed_by_patterns);
+    for local in block.locals.iter().filter(|local| !lent.contains(*local)) {
+        if let Some(Some(statement)) = last.get(local) {
+            last_uses.entry(*statement).or_default().push(*local);
+        }
+    }
+}

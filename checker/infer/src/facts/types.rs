@@ -1,0 +1,299 @@
+//! Questions about types, answered from the program and the specs.
+
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicU64;
+
+use dashmap::DashMap;
+use det_check_ir::spec::{Arrangement, Class, Role, Specs, Term, TypeProperties};
+use det_check_ir::{AdtId, CrateId, CrateKind, Rule, Sink, TraitId};
+use rustc_hash::FxBuildHasher;
+
+use super::library::Library;
+use crate::domain::{Code, FieldIndex, Kinds, Variant};
+use crate::program::{FnId, Instance, Kind, Owner, PerType, Program, Ty, TyKind};
+
+pub(crate) struct Types<'a> {
+    pub(crate) program: &'a Program,
+    pub(crate) library: &'a Library<'a>,
+    pub(crate) unknown: Ty,
+    /// Whether any type of the workspace has a destructor. If none does, moves need no tracking.
+    pub(crate) has_destructors: bool,
+    specs: &'a Specs,
+    pub(super) rows: PerType<Row>,
+    /// What types hold, for the kinds of content that have no bits in a row.
+    pub(super) holdings: DashMap<(Ty, u64), bool, FxBuildHasher>,
+}
+
+/// The answers so far about one type.
+#[derive(Default)]
+pub(super) struct Row {
+    properties: OnceLock<TypeProperties>,
+    fields: OnceLock<Option<Vec<(FieldIndex, Ty)>>>,
+    /// For each plain kind of content, whether it is known and whether it is held.
+    pub(super) holdings: AtomicU64,
+    pub(super) room: OnceLock<Kinds>,
+}
+
+impl<'a> Types<'a> {
+    pub(crate) fn new(program: &'a Program, specs: &'a Specs, library: &'a Library<'a>) -> Types<'a> {
+        let has_destructors = program.adts.iter().any(|id| program.adt(*id).destructor.is_some());
+        let (rows, holdings) = Default::default();
+        Types { program, library, unknown: program.unknown, has_destructors, specs, rows, holdings }
+    }
+
+    pub(crate) fn kind(&self, ty: Ty) -> TyKind<'a> {
+        self.program.kind(ty)
+    }
+
+    pub(crate) fn properties(&self, ty: Ty) -> &TypeProperties {
+        self.rows.get(ty).properties.get_or_init(|| match self.kind(ty) {
+            TyKind::Adt(id, _) => self.library.properties(id).unwrap_or_default(),
+            TyKind::Slice(_) => TypeProperties { class: Class::Sequence, ..TypeProperties::default() },
+            TyKind::Str => TypeProperties { class: Class::Text, ..TypeProperties::default() },
+            _ => TypeProperties::default(),
+        })
+    }
+
+    pub(crate) fn class(&self, ty: Ty) -> Class {
+        self.properties(ty).class
+    }
+
+    pub(crate) fn is_collection(&self, ty: Ty) -> bool {
+        matches!(self.class(ty), Class::Sequence | Class::Heap | Class::Set(_) | Class::Map(_))
+    }
+
+    pub(crate) fn type_args(&self, ty: Ty) -> &'a [Ty] {
+        self.program.type_args(ty)
+    }
+
+    pub(crate) fn type_arg(&self, ty: Ty, index: usize) -> Ty {
+        self.type_args(ty).get(index).copied().unwrap_or(self.unknown)
+    }
+
+    /// The type behind shared references and transparent pointers, which values do not show.
+    pub(crate) fn peeled(&self, ty: Ty) -> Ty {
+        match self.kind(ty) {
+            TyKind::Ref { target, mutable: false } => self.peeled(target),
+            TyKind::Adt(_, args) if matches!(self.class(ty), Class::Pointer { .. }) && !args.is_empty() => {
+                self.peeled(args[0])
+            }
+            _ => ty,
+        }
+    }
+
+    /// The target, if values of the type are pointers.
+    pub(crate) fn pointee(&self, ty: Ty) -> Option<Ty> {
+        let ty = self.peeled(ty);
+        match self.kind(ty) {
+            TyKind::Ref { target, .. } => Some(target),
+            TyKind::Adt(..) if self.class(ty) == Class::Guard => Some(self.type_arg(ty, 0)),
+            _ => None,
+        }
+    }
+
+    /// The type behind every kind of reference.
+    pub(crate) fn referent(&self, ty: Ty) -> Ty {
+        self.pointee(ty).map_or_else(|| self.peeled(ty), |target| self.referent(target))
+    }
+
+    pub(crate) fn reference(&self, target: Ty, mutable: bool) -> Ty {
+        self.program.make_type(Kind::Ref { target, mutable })
+    }
+
+    pub(crate) fn slice(&self, element: Ty) -> Ty {
+        self.program.make_type(Kind::Slice(element))
+    }
+
+    pub(crate) fn element_type(&self, ty: Ty) -> Ty {
+        let ty = self.peeled(ty);
+        if let Some(target) = self.pointee(ty).map(|target| self.peeled(target)) {
+            let element = self.element_type(target);
+            return match self.class(target) {
+                Class::Sequence | Class::Optional { .. } => self.reference(element, true),
+                Class::Map(_) => {
+                    let parts = [self.type_arg(element, 0), self.reference(self.type_arg(element, 1), true)];
+                    self.program.make_type(Kind::Tuple(parts.into()))
+                }
+                _ => element,
+            };
+        }
+        match self.class(ty) {
+            Class::Map(_) if self.type_args(ty).len() >= 2 => {
+                self.program.make_type(Kind::Tuple(self.type_args(ty)[..2].into()))
+            }
+            Class::Sequence | Class::Heap | Class::Set(_) | Class::Optional { .. } => {
+                let first = self.type_arg(ty, 0);
+                // An inline vector names its storage, not its element.
+                let inline = matches!(self.kind(first), TyKind::Slice(_)) && matches!(self.kind(ty), TyKind::Adt(..));
+                self.program.item_type(ty).filter(|_| inline).unwrap_or(first)
+            }
+            _ => self.program.item_type(ty).unwrap_or(self.unknown),
+        }
+    }
+
+    pub(crate) fn is_local(&self, krate: CrateId) -> bool {
+        self.program.krate(krate).in_workspace
+    }
+
+    pub(crate) fn is_local_adt(&self, ty: Ty) -> bool {
+        matches!(self.kind(ty), TyKind::Adt(id, _) if self.is_local(self.program.adt(id).krate))
+    }
+
+    /// The type shows its fields, among which it may turn up again.
+    pub(crate) fn may_recur(&self, ty: Ty) -> bool {
+        matches!(self.kind(ty), TyKind::Adt(..)) && self.class(ty) == Class::Opaque && self.fields(ty).is_some()
+    }
+
+    /// Whether a function of this crate that has no spec is known to only pass on what it is given.
+    pub(crate) fn is_specified(&self, krate: CrateId) -> bool {
+        let krate = self.program.krate(krate);
+        krate.kind == CrateKind::Standard || self.specs.crates.contains(&krate.name)
+    }
+
+    pub(crate) fn is_integer(&self, ty: Ty) -> bool {
+        let ty = self.referent(ty);
+        matches!(self.kind(ty), TyKind::Int { .. } | TyKind::Bool | TyKind::Char) || self.properties(ty).integer
+    }
+
+    /// The fields of a type whose values show them: a tuple, an enum, or a struct that is the
+    /// workspace's or hides nothing.
+    pub(crate) fn fields(&self, ty: Ty) -> Option<&[(FieldIndex, Ty)]> {
+        let fields = self.rows.get(ty).fields.get_or_init(|| match self.kind(ty) {
+            TyKind::Tuple(types) => {
+                Some((0..).zip(types).map(|(at, ty)| (FieldIndex::of_struct(at, types.len() as u32), *ty)).collect())
+            }
+            TyKind::Adt(id, args) if self.shows_fields(id) => Some(self.all_fields(id, args)),
+            _ => None,
+        });
+        fields.as_deref()
+    }
+
+    pub(crate) fn field_type(&self, ty: Ty, field: FieldIndex) -> Option<Ty> {
+        let declared = || {
+            let fields = self.fields(ty)?;
+            fields.binary_search_by_key(&field, |(known, _)| *known).ok().map(|at| fields[at].1)
+        };
+        field.variant.erased_type().or_else(declared)
+    }
+
+    fn shows_fields(&self, id: AdtId) -> bool {
+        let adt = self.program.adt(id);
+        let class = self.library.properties(id).unwrap_or_default().class;
+        let open = || adt.is_enum || adt.variants.iter().flatten().all(|field| field.public);
+        matches!(class, Class::Opaque | Class::Optional { .. }) && (self.is_local(adt.krate) || open())
+    }
+
+    pub(super) fn all_fields(&self, id: AdtId, args: &[Ty]) -> Vec<(FieldIndex, Ty)> {
+        let adt = self.program.adt(id);
+        let only = adt.variants.len() == 1;
+        let variants = (0..).map(Variant::at).zip(&adt.variants).flat_map(|(variant, declared)| {
+            let count = declared.len() as u32;
+            (0..).zip(declared).map(move |(index, it)| (FieldIndex { variant, index, count, only }, it.ty))
+        });
+        variants.map(|(field, ty)| (field, self.program.substitute(ty, args))).collect()
+    }
+
+    pub(crate) fn has_one_variant(&self, ty: Ty) -> bool {
+        !matches!(self.kind(ty), TyKind::Adt(id, _) if self.program.adt(id).variants.len() != 1)
+    }
+
+    /// The rule by which the order of a table of this type varies.
+    pub(crate) fn table_source(&self, ty: Ty) -> Option<Rule> {
+        let properties = self.properties(ty);
+        let hasher = match properties.class {
+            Class::Set(Arrangement::Hashed) => 1,
+            Class::Map(Arrangement::Hashed) => 2,
+            _ => return None,
+        };
+        properties.source.or_else(|| self.is_random_hasher(self.type_arg(ty, hasher)).then_some(Rule::HashOrder))
+    }
+
+    pub(crate) fn is_random_hasher(&self, ty: Ty) -> bool {
+        let ty = self.referent(ty);
+        let is_seeded = |ty: Ty| self.properties(ty).source.is_some();
+        match self.kind(ty) {
+            TyKind::Adt(_, args) if self.class(ty) == Class::FixedHasher => args.iter().copied().any(is_seeded),
+            TyKind::Adt(..) if self.is_local_adt(ty) => {
+                self.fields(ty).into_iter().flatten().any(|(_, field)| is_seeded(*field))
+            }
+            _ => true,
+        }
+    }
+
+    /// The sink behind a writer of this type, which may be wrapped in buffers.
+    pub(crate) fn stream(&self, ty: Ty) -> Option<Sink> {
+        match self.class(self.referent(ty)) {
+            Class::Stream(sink) if sink != Sink::Api => Some(sink),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn trait_of(&self, method: FnId) -> Option<TraitId> {
+        match self.program.function(method).owner {
+            Owner::Trait(id) => Some(id),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn plays(&self, id: TraitId, role: Role) -> bool {
+        self.library.role(role).iter().any(|method| self.trait_of(*method) == Some(id))
+    }
+
+    /// A trait method at `Self` and the trait's other arguments. Those not given are `Self` again,
+    /// and the method's own are unknown.
+    pub(crate) fn method_at(&self, method: FnId, types: &[Ty]) -> Instance {
+        let count = self.program.function(method).type_params as usize;
+        let is_binary = [Role::Eq, Role::PartialCmp].iter().any(|role| self.library.role(*role).contains(&method));
+        let rest = if is_binary { types[0] } else { self.unknown };
+        Instance { function: method, args: (0..count).map(|at| types.get(at).copied().unwrap_or(rest)).collect() }
+    }
+
+    /// The workspace's impl of a trait method.
+    pub(crate) fn local_impl(&self, method: FnId, types: &[Ty]) -> Option<Instance> {
+        self.program.resolve(&self.method_at(method, types))
+    }
+
+    pub(crate) fn role_impl(&self, role: Role, types: &[Ty]) -> Option<Instance> {
+        self.library.role(role).iter().find_map(|method| self.local_impl(*method, types))
+    }
+
+    /// The model that a call runs, unless the workspace has code for it.
+    pub(crate) fn model(&self, callee: &Instance) -> Option<&'a Term> {
+        let model = self.library.function(callee.function, &callee.args)?.model.as_ref()?;
+        self.program.resolve(callee).is_none().then_some(model)
+    }
+
+    /// The closure, `async` block or function that every value of the type is.
+    pub(crate) fn code(&self, ty: Ty) -> Option<Code> {
+        let instance = self.program.code(ty)?.clone();
+        let is_closure = self.program.function(instance.function).owner == Owner::Closure;
+        Some(if is_closure { Code::Closure(instance) } else { Code::Function(instance) })
+    }
+
+    /// The tuple of what a closure captures.
+    pub(crate) fn captures_type(&self, code: &Code) -> Option<Ty> {
+        let Code::Closure(closure) = code else { return None };
+        let pointer = self.program.body(closure.function)?.locals.first()?.ty;
+        self.pointee(self.program.substitute(pointer, &closure.args))
+    }
+
+    pub(crate) fn is_code(&self, ty: Ty) -> bool {
+        matches!(self.kind(self.referent(ty)), TyKind::Callable { .. } | TyKind::Future { .. })
+    }
+
+    /// The last two parts of a function's path, such as `Instant::now`.
+    pub(crate) fn short_name(&self, id: FnId) -> String {
+        let function = self.program.function(id);
+        let mut parts: Vec<_> = function.path.rsplit("::").take(2).collect();
+        parts.reverse();
+        parts.join("::")
+    }
+
+    pub(crate) fn type_name(&self, ty: Ty) -> String {
+        match self.kind(ty) {
+            TyKind::Adt(id, _) => self.program.adt(id).name.clone(),
+            TyKind::Callable { .. } => "fn".to_owned(),
+            _ => "*const _".to_owned(),
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! The way from where an origin is handed to a callee to the sinks inside that callee.
+//!
+//! A summary says that a sink of some kind is reached, but not where. The evidence of each body says by
+//! which port each label goes on, and a search for the shortest paths follows those.
+
+use std::collections::BTreeMap;
+
+use det_check_ir::{ApiExit, Sink, Span, StepKind};
+use rustc_hash::FxHashSet;
+
+use crate::domain::{Facets, Hop, InputLabel, Label, Origin, Taint, Trace};
+use crate::limits::{LONGEST_TRACE, MOST_FLOWS, MOST_PORTS_SEARCHED};
+use crate::solve::{Purpose, Solver};
+use crate::summary::{Evidence, Output, Port, SummaryId, Via};
+
+/// An origin among the outputs of some body.
+pub(super) struct Arrival<'r> {
+    pub(super) purpose: Purpose,
+    pub(super) evidence: &'r Evidence,
+    pub(super) via: Via,
+    pub(super) output: &'r Output,
+}
+
+/// One way to a sink.
+#[derive(Clone)]
+pub(super) struct Route {
+    pub(super) span: Span,
+    pub(super) trace: Trace,
+    pub(super) purpose: Purpose,
+    /// On the way, only a part of what carries the origin is looked at, which may not be the part that varies.
+    pub(super) is_doubtful: bool,
+}
+
+/// A way into a callee.
+type Entrance = (SummaryId, Port);
+
+struct Search<'r> {
+    solver: &'r Solver<'r>,
+    sink: (Sink, Option<ApiExit>),
+    /// By cost, and then in the order in which they were found.
+    queue: BTreeMap<(u32, usize), (Option<Entrance>, Route)>,
+    found: usize,
+    /// The ports that have been entered.
+    seen: FxHashSet<Entrance>,
+}
+
+/// The best way to each of the nearest sinks of one kind.
+pub(super) fn routes(
+    solver: &Solver<'_>,
+    origin: &Origin,
+    sink: (Sink, Option<ApiExit>),
+    arrivals: &[Arrival<'_>],
+) -> Vec<Route> {
+    let (mut search, port) = (
+        Search { solver, sink, queue: BTreeMap::new(), found: 0, seen: FxHashSet::default() },
+        Port::Label(Label::Origin(origin.clone())),
+    );
+    for Arrival { purpose, evidence, via, output } in arrivals {
+        let start = Route { span: origin.span, trace: Trace::default(), purpose: *purpose, is_doubtful: false };
+        search.follow(evidence, *via, output, &port, &start);
+    }
+    let (mut routes, mut places) = (Vec::new(), FxHashSet::default());
+    while let Some((_, (callee, route))) = search.queue.pop_first().filter(|_| routes.len() < MOST_FLOWS) {
+        match callee {
+            None => routes.extend(places.insert(route.span).then_some(route)),
+            Some(_) if !routes.is_empty() && search.seen.len() > MOST_PORTS_SEARCHED => {}
+            Some((id, port)) if search.seen.insert((id, port.clone())) => search.enter(id, &port, route),
+            Some(_) => {}
+        }
+    }
+    routes
+}
+
+impl Search<'_> {
+    fn enter(&mut self, id: SummaryId, port: &Port, route: Route) {
+        let (evidence, before, sink) = (&self.solver.solved(id).evidence, self.found, self.sink);
+        for (destination, output) in evidence.outputs.iter().filter(|(it, _)| it.channel.sink() == Some(sink)) {
+            self.follow(evidence, destination.via, output, port, &route);
+        }
+        // The summary of a recursive function may have merged what its last evaluation kept apart.
+        if self.found == before {
+            self.push((*port != Port::Control).then_some((id, Port::Control)), Route { is_doubtful: true, ..route });
+        }
+    }
+
+    /// Goes on to an output, if what comes in by `port` is part of it.
+    fn follow(&mut self, evidence: &Evidence, via: Via, output: &Output, port: &Port, route: &Route) {
+        let Some(direct) = extended(route, port, &output.value).or_else(|| extended(route, port, &output.condition))
+        else {
+            return;
+        };
+        // A shim has no source of its own, so its sinks are shown at its call.
+        let at = |span: Span| if span == self.solver.facts.probe.1 { route.span } else { span };
+        match via {
+            Via::Expression(span) => self.push(None, Route { span: at(span), ..direct }),
+            Via::Anywhere { .. } => self.push(None, direct),
+            Via::Call { callee, span, .. } => {
+                let (callee, span, before) = (evidence.callees[callee as usize], at(span), self.found);
+                for (inner, taint) in output.ports.iter().filter(|_| *port != Port::Control) {
+                    let Some(next) = extended(route, port, taint) else { continue };
+                    if self.seen.contains(&(callee, inner.clone())) {
+                        self.found += 1;
+                        continue;
+                    }
+                    let trace = match inner {
+                        Port::Control => next.trace,
+                        // The callee has all of the way of an origin of its own.
+                        Port::Label(Label::Origin(_)) => Trace::default(),
+                        _ => next.trace.with(Some(Hop::step(span, StepKind::Passed))),
+                    };
+                    self.push(Some((callee, inner.clone())), Route { span, trace, ..next });
+                }
+                if self.found == before {
+                    self.push(Some((callee, Port::Control)), Route { span, ..direct });
+                }
+            }
+        }
+    }
+
+    fn push(&mut self, callee: Option<Entrance>, route: Route) {
+        self.found += 1;
+        self.queue.insert((route.cost(), self.found), (callee, route));
+    }
+}
+
+impl Route {
+    pub(super) fn cost(&self) -> u32 {
+        self.trace.cost() + if self.is_doubtful { LONGEST_TRACE } else { 0 }
+    }
+}
+
+/// The route as it goes on into a taint, if what comes in by `port` is part of that.
+fn extended(route: &Route, port: &Port, taint: &Taint) -> Option<Route> {
+    match port {
+        Port::Control => Some(route.clone()),
+        Port::Label(label) => {
+            let (_, trace) = taint.entries().iter().find(|(it, _)| it == label)?;
+            Some(Route { trace: route.trace.then(trace), ..route.clone() })
+        }
+        Port::Input(path, facets) => {
+            let given = InputLabel { path: *path, facets: *facets, hop: None };
+            let overlapping = taint.inputs().iter().filter(|it| it.overlaps(&given));
+            let is_part = |label: &InputLabel| {
+                !(label.implies(&given) || label.path == *path && label.facets.contains(Facets::WHOLE))
+            };
+            let label = overlapping.min_by_key(|it| (is_part(it), it.hop.is_some()))?;
+            Some(Route {
+                trace: route.trace.with(label.hop),
+                is_doubtful: route.is_doubtful || is_part(label),
+                ..route.clone()
+            })
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! The call graph: each subject that the entry points may lead to, in components that are ordered
+//! callees first.
+//!
+//! The graph only schedules. A call that it lacks is solved all the same, at a higher cost.
+
+mod components;
+mod discovery;
+mod erasures;
+
+pub(crate) use components::CallGraph;

@@ -1,0 +1,88 @@
+//! Handles whose order and hash do not depend on when they were made.
+
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::sync::{Arc, OnceLock};
+
+const INDEX_BITS: u32 = 26;
+
+macro_rules! ids {
+    ($($(#[$doc:meta])* $name:ident,)*) => {$(
+        $(#[$doc])*
+        ///
+        /// It is a fingerprint of what it stands for, followed by its index in a table.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub(crate) struct $name(u64);
+
+        impl $name {
+            pub(crate) fn new(fingerprint: u64, index: usize) -> $name {
+                assert!(index < 1 << INDEX_BITS, "the program has too many items");
+                $name(fingerprint >> (INDEX_BITS + 1) << INDEX_BITS | index as u64)
+            }
+
+            /// The highest bit is never set.
+            pub(crate) fn to_bits(self) -> u64 {
+                self.0
+            }
+
+            pub(super) fn index(self) -> usize {
+                (self.0 & ((1 << INDEX_BITS) - 1)) as usize
+            }
+        }
+
+        impl Hash for $name {
+            fn hash<H: Hasher>(&self, state: &mut H) {
+                state.write_u64(self.0 >> INDEX_BITS);
+            }
+        }
+    )*};
+}
+
+ids! {
+    /// A type.
+    Ty,
+    /// A function, a closure, an `async` block or an initialiser.
+    FnId,
+}
+
+impl Ty {
+    pub(crate) fn from_bits(bits: u64) -> Ty {
+        Ty(bits)
+    }
+}
+
+pub(crate) type TypeArgs = Arc<[Ty]>;
+
+/// A function at given type arguments.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Instance {
+    pub(crate) function: FnId,
+    pub(crate) args: TypeArgs,
+}
+
+/// An expression, by its position in its body. Operands come before the expression that has them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct ExprId(pub(crate) u32);
+
+/// A hash that is the same on every run, with all of its bits mixed.
+pub(crate) fn hash_of(value: impl Hash) -> u64 {
+    let hash = rustc_hash::FxBuildHasher.hash_one(value);
+    (hash ^ hash >> 31).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+}
+
+/// A row for each type, which any thread can reach without a lock.
+pub(crate) struct PerType<T>(Vec<OnceLock<Box<[T]>>>);
+
+impl<T: Default> PerType<T> {
+    const PAGE: usize = 1 << 12;
+
+    pub(crate) fn get(&self, ty: Ty) -> &T {
+        let page = self.0[ty.index() / Self::PAGE].get_or_init(|| (0..Self::PAGE).map(|_| T::default()).collect());
+        &page[ty.index() % Self::PAGE]
+    }
+}
+
+impl<T: Default> Default for PerType<T> {
+    fn default() -> Self {
+        PerType((0..(1 << INDEX_BITS) / Self::PAGE).map(|_| OnceLock::new()).collect())
+    }
+}

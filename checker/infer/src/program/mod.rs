@@ -1,0 +1,17 @@
+//! The program as the engine sees it: the data of `det_check_ir`, in a form that threads can share.
+//!
+//! A [`det_check_ir::Program`] lives on one thread, and numbers its handles as it is asked. Here each
+//! answer is kept for all threads, and handles are ordered by what they stand for.
+
+mod body;
+mod ids;
+mod import;
+mod item;
+mod shared;
+mod tables;
+mod translate;
+
+pub(crate) use body::*;
+pub(crate) use ids::*;
+pub(crate) use item::*;
+pub(crate) use shared::Program;

@@ -1,0 +1,16 @@
+//! Solving summaries, and applying them at the places where a program starts.
+
+mod contracts;
+mod entries;
+mod host;
+mod library;
+mod run;
+mod solver;
+mod supply;
+mod worklist;
+
+pub(crate) use entries::Entries;
+pub(crate) use host::{Hosts, Purpose};
+pub(crate) use run::{run_contracts, run_entries, run_probe};
+pub(crate) use solver::Solver;
+pub(crate) use worklist::Tier;

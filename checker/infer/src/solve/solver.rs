@@ -1,0 +1,175 @@
+//! The summaries that all threads share.
+//!
+//! Each request has a level, and solving it waits only for requests of a lower one. Whatever else it
+//! needs goes into its own worklist. So no two threads wait for each other, and a summary is the same
+//! whichever thread solves it, and whenever.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+use dashmap::DashMap;
+use det_check_ir::TraitId;
+use rustc_hash::FxBuildHasher;
+
+use super::worklist::{self, Lower, Solution, Solved};
+use crate::domain::Code;
+use crate::facts::Facts;
+use crate::graph::CallGraph;
+use crate::limits::LARGEST_SPECIALISED_GROUP;
+use crate::program::Ty;
+use crate::summary::{Request, Signature, Subject, Summaries, Summary, SummaryId};
+
+pub(crate) struct Solver<'a> {
+    pub(crate) facts: Facts<'a>,
+    pub(crate) graph: &'a CallGraph,
+    table: Solution,
+    /// The general summaries of each component's members.
+    general: Vec<OnceLock<Vec<Option<SummaryId>>>>,
+    specialised: DashMap<Request, Arc<OnceLock<SummaryId>>, FxBuildHasher>,
+}
+
+/// The greatest height of the code that a request names, and whether it comes after the general
+/// summaries of that height.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+struct Level(u32, bool);
+
+struct Schedule<'s> {
+    /// For each component, its calls into components that are not solved yet.
+    waiting: Vec<AtomicUsize>,
+    done: AtomicUsize,
+    progress: &'s (dyn Fn(usize, usize) + Sync),
+}
+
+/// The solver as a worklist of some level sees it.
+struct Below<'s>(&'s Solver<'s>, Level);
+
+impl<'a> Solver<'a> {
+    pub(crate) fn new(facts: Facts<'a>, graph: &'a CallGraph) -> Solver<'a> {
+        let general = graph.components.iter().map(|_| OnceLock::new()).collect();
+        Solver { facts, graph, table: Solution::default(), general, specialised: DashMap::default() }
+    }
+
+    /// Solves each component on the threads of the pool, as soon as its callees are. `progress` hears
+    /// how many are done.
+    pub(crate) fn solve_all(&self, progress: &(dyn Fn(usize, usize) + Sync)) {
+        let components = &self.graph.components;
+        let mut waiting = vec![0; components.len()];
+        components.iter().flat_map(|it| &it.callers).for_each(|caller| waiting[*caller] += 1);
+        let leaves: Vec<_> = (0..components.len()).filter(|at| waiting[*at] == 0).collect();
+        let schedule = &Schedule {
+            waiting: waiting.into_iter().map(AtomicUsize::new).collect(),
+            done: AtomicUsize::new(0),
+            progress,
+        };
+        rayon::scope(|scope| {
+            leaves.into_iter().for_each(|at| scope.spawn(move |scope| self.solve_from(at, schedule, scope)))
+        });
+    }
+
+    // det-check: allow(concurrency) which thread takes a component makes no difference to its summaries
+    fn solve_from<'s>(&'s self, position: usize, schedule: &'s Schedule<'s>, scope: &rayon::Scope<'s>) {
+        self.general(position);
+        (schedule.progress)(schedule.done.fetch_add(1, Relaxed) + 1, schedule.waiting.len());
+        for &caller in &self.graph.components[position].callers {
+            if schedule.waiting[caller].fetch_sub(1, Relaxed) == 1 {
+                scope.spawn(move |scope| self.solve_from(caller, schedule, scope));
+            }
+        }
+    }
+
+    pub(crate) fn solved(&self, id: SummaryId) -> &Solved {
+        self.table[id.0].get().expect("a worklist fills the rows that it gives out before it ends")
+    }
+
+    pub(crate) fn all_solved(&self) -> impl Iterator<Item = &Solved> {
+        self.table.iter().filter_map(|(_, row)| row.get())
+    }
+
+    fn general(&self, position: usize) -> &[Option<SummaryId>] {
+        self.general[position].get_or_init(|| {
+            let component = &self.graph.components[position];
+            let requests = component.members.iter().filter(|it| self.has_general(it)).cloned().map(Request::general);
+            let below = Below(self, Level(component.height, false));
+            let mut ids = worklist::solve(self.facts, &below, &self.table, &requests.collect::<Vec<_>>()).into_iter();
+            component.members.iter().map(|it| self.has_general(it).then(|| ids.next()).flatten()).collect()
+        })
+    }
+
+    /// A subject that is given code of an erased type is only ever wanted for some particular code.
+    fn has_general(&self, subject: &Subject) -> bool {
+        !subject.takes_erased_code(self.facts.types)
+    }
+
+    fn level(&self, request: &Request) -> Level {
+        let height = |subject: &Subject| self.graph.component(subject).map_or(u32::MAX, |it| it.height);
+        let own = height(&request.subject);
+        if request.is_general() {
+            return Level(own, own == u32::MAX || !self.has_general(&request.subject));
+        }
+        let code = request.key.code.iter().filter_map(|code| self.body_of(code));
+        let open =
+            request.key.open.iter().filter(|it| !self.graph.callables(it).is_empty()).cloned().map(Subject::Callable);
+        Level(code.chain(open).map(|it| height(&it)).fold(own, u32::max), true)
+    }
+
+    fn body_of(&self, code: &Code) -> Option<Subject> {
+        let (program, instance) = (self.facts.program, code.instance()?);
+        let instance = program.resolve(instance).unwrap_or_else(|| instance.clone());
+        program.body(instance.function).map(|_| Subject::Body(instance))
+    }
+
+    fn shared(&self, request: &Request, level: Level) -> (SummaryId, Arc<Summary>) {
+        let member = self.graph.position(&request.subject).filter(|_| !level.1).and_then(|position| {
+            self.general(position)[self.graph.components[position].members.binary_search(&request.subject).ok()?]
+        });
+        let id = member.unwrap_or_else(|| {
+            let known = self.specialised.get(request).map(|it| it.clone());
+            let row = known.unwrap_or_else(|| self.specialised.entry(request.clone()).or_default().clone());
+            *row.get_or_init(|| {
+                worklist::solve(self.facts, &Below(self, level), &self.table, std::slice::from_ref(request))[0]
+            })
+        });
+        (id, self.solved(id).summary.clone())
+    }
+}
+
+impl Summaries for Solver<'_> {
+    fn summary(&self, request: &Request) -> (SummaryId, Arc<Summary>) {
+        self.shared(request, self.level(request))
+    }
+
+    fn specialises(&self, subject: &Subject) -> bool {
+        self.graph.component(subject).is_none_or(|it| it.recursive_size <= LARGEST_SPECIALISED_GROUP)
+    }
+
+    fn allows(&self, _: &Request) -> bool {
+        true
+    }
+
+    fn objects(&self, id: Option<TraitId>) -> Arc<[Ty]> {
+        self.graph.objects(self.facts.types, id)
+    }
+
+    fn callables(&self, signature: &Signature) -> Arc<[Code]> {
+        self.graph.callables(signature)
+    }
+}
+
+impl Lower for Below<'_> {
+    fn solved(&self, request: &Request) -> Option<(SummaryId, Arc<Summary>)> {
+        let level = self.0.level(request);
+        (level < self.1).then(|| self.0.shared(request, level))
+    }
+
+    fn has(&self, request: &Request) -> bool {
+        self.0.level(request) < self.1
+    }
+
+    fn size(&self, subject: &Subject) -> u32 {
+        self.0.graph.size(self.0.facts, subject)
+    }
+
+    fn program(&self) -> &dyn Summaries {
+        self.0
+    }
+}
