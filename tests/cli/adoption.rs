@@ -94,3 +94,26 @@ fn main() {
     let run = workspace.run("--entry app::aply").exits_with(2);
     assert!(run.stderr.contains("app::aply"), "{}", run.stderr);
 }
+
+/// Commit `e02fbee` wrote the baseline for this program.
+#[test]
+fn a_baseline_of_the_first_release_still_matches() {
+    let workspace = Workspace::with_main(include_str!("released/program.txt"));
+    workspace.write("det-check-baseline.toml", include_str!("released/baseline-1.toml"));
+    let run = workspace.run("--strict").exits_with(0);
+    assert!(run.stdout.starts_with("det-check: no new findings\n  not shown: 9 in the baseline, 1 suppressed\n"));
+}
+
+#[test]
+fn an_origin_in_a_macro_matches_an_entry_for_any_function_that_uses_it() {
+    let program = "macro_rules! stamp { () => { println!(\"{}\", std::process::id()) } }
+fn first() { stamp!() }
+fn second() { stamp!() }
+fn main() { first(); second() }";
+    let workspace = Workspace::with_main(program);
+    workspace.run("baseline").exits_with(0);
+    workspace.edit("det-check-baseline.toml", "app::first", "app::second");
+    assert_eq!(workspace.run("--format short").exits_with(0).findings(), NONE);
+    workspace.edit("det-check-baseline.toml", "app::second", "app::main");
+    workspace.run("").exits_with(1);
+}

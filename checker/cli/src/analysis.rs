@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock};
 use det_check_frontend::{Project, Selection, SourceFile, Workspace};
 use det_check_infer::{Options, Settings};
 use det_check_ir::spec::Specs;
-use det_check_ir::{Detail, FileId, Finding, Outcome, Program, Rule, Signature, Span};
+use det_check_ir::{Detail, FileId, Finding, Outcome, Program, Remark, Signature, Span};
 use det_check_report::Sources;
 use det_check_specs::SpecFile;
 use serde::{Deserialize, Serialize};
@@ -23,8 +23,7 @@ static BUILT_IN_SPECS: LazyLock<Result<Arc<Specs>, String>> = LazyLock::new(|| r
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Analysis {
     pub(crate) outcome: Outcome,
-    /// The findings that pass through coarsely analysed code, with that function's name.
-    pub(crate) coarse: Vec<(Rule, Span, Option<String>)>,
+    pub(crate) remarks: Vec<Remark>,
     /// How much work the engine did, if it did any.
     #[serde(skip)]
     pub(crate) counts: Vec<(&'static str, u64)>,
@@ -79,20 +78,20 @@ impl<'a> Loaded<'a> {
     pub(crate) fn check(&self) -> Result<Analysis, Failure> {
         let Loaded { project, config, workspace, specs, options } = self;
         let input_spans = self.input_spans();
-        let (mut coarse, mut counts) = (Vec::new(), Vec::new());
+        let (mut remarks, mut counts) = (Vec::new(), Vec::new());
         let (outcome, functions) = workspace.with_program(|program| {
             let mut total = Outcome::default();
             for pass in &config.passes {
                 let settings = settings(pass, &input_spans, project, program)?;
                 let found = det_check_infer::analyze(program, specs, &settings, *options).map_err(Failure::of)?;
-                coarse.extend(found.coarse);
+                remarks.extend(found.remarks);
                 counts.extend(found.counts);
                 add_pass(&mut total, found.outcome, pass, &config.passes);
             }
             let functions = program.functions().iter().filter_map(|id| program.function(*id).span).collect();
             Ok::<_, Failure>((total, functions))
         })?;
-        Ok(Analysis { files: self.files(files_of(&outcome)), outcome, coarse, counts, functions })
+        Ok(Analysis { files: self.files(files_of(&outcome)), outcome, remarks, counts, functions })
     }
 
     pub(crate) fn signatures(&self, filter: &str) -> Result<(Vec<Signature>, Vec<SourceFile>), Failure> {

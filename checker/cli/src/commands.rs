@@ -149,7 +149,7 @@ impl<'a> Run<'a> {
             let policy = self.config.policy(&analysis.files);
             let coverage = coverage::of(&self.project, &self.selection, &self.arguments.rules, &analysis);
             let sources = analysis::sources(&self.project, &analysis.files);
-            Report::with_coarse(analysis.outcome, &analysis.coarse, sources, &policy, &coverage, baseline)
+            Report::with_remarks(analysis.outcome, &analysis.remarks, sources, &policy, &coverage, baseline)
         })
     }
 

@@ -62,7 +62,6 @@ impl Timings {
     pub(crate) fn show(&self) {
         self.counts.iter().for_each(|(what, count)| note(&format!("{count:>10}  {what}\n")));
         for (phase, duration) in self.phases.iter().chain([&("total", now() - self.start)]) {
-            // det-check: allow(time) showing them is what `--timings` is for
             note(&format!("{:>8.3} s  {phase}\n", duration.as_secs_f64()));
         }
     }

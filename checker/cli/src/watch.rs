@@ -143,6 +143,7 @@ impl Scope {
             let is_built = || entry.path() == self.target_dir || entry.path().join("CACHEDIR.TAG").exists();
             entry.depth() == 0 || !(is_hidden || name == "node_modules" || entry.file_type().is_dir() && is_built())
         };
+        // det-check: allow(fs-order) each path has an entry of its own in a sorted map
         let entries = self.folders.iter().flat_map(|it| WalkDir::new(it).into_iter().filter_entry(is_searched));
         let is_source = |path: &PathBuf| path.extension().is_some_and(|it| it == "rs" || it == "toml");
         let stamp = |path: PathBuf| {

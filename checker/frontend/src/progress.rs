@@ -37,7 +37,6 @@ impl Reporter {
 }
 
 impl Count<'_> {
-    // det-check: allow(concurrency) the count is only shown
     pub(crate) fn step(&self) {
         let done = self.done.fetch_add(1, Ordering::Relaxed) + 1;
         if done == self.total || done.is_multiple_of(self.total.div_ceil(MOST_REPORTS)) {

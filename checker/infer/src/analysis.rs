@@ -1,7 +1,7 @@
 //! The phases of one run.
 
 use det_check_ir::spec::Specs;
-use det_check_ir::{self as ir, Entry, Outcome, Rule, Signature, Span};
+use det_check_ir::{self as ir, Entry, Outcome, Remark, RemarkKind, Rule, Signature};
 
 use crate::error::Error;
 use crate::facts::{Bodies, Contracts, Facts, Library, Types};
@@ -25,8 +25,7 @@ pub struct Options<'a> {
 
 pub struct Analysis {
     pub outcome: Outcome,
-    /// The findings whose first path leads through coarsely summarised code, with the name of that function.
-    pub coarse: Vec<(Rule, Span, Option<String>)>,
+    pub remarks: Vec<Remark>,
     /// How much work it was.
     pub counts: Vec<(&'static str, u64)>,
 }
@@ -160,7 +159,7 @@ fn conclude(reached: &Reached<'_>) -> Analysis {
     let program = reached.solver.facts.program;
     let mut analysis = Analysis {
         outcome: Outcome { assumed: reached.assumed_calls(), ..Outcome::default() },
-        coarse: Vec::new(),
+        remarks: findings::shared_origins(reached),
         counts: counts(reached.solver),
     };
     for (finding, coarse) in findings::leaks(reached).into_iter().chain(findings::violations(reached)) {
@@ -171,7 +170,8 @@ fn conclude(reached: &Reached<'_>) -> Analysis {
                 .map(|id| program.function(*id))
                 .find(|it| it.span == Some(span) && it.entry != Some(Entry::Probe))
         };
-        analysis.coarse.extend(coarse.map(|span| (finding.rule, finding.span, named(span).map(|it| it.path.clone()))));
+        let kind = coarse.map(|span| RemarkKind::Coarse(named(span).map(|it| it.path.clone())));
+        analysis.remarks.extend(kind.map(|kind| Remark { rule: finding.rule, span: finding.span, kind }));
         analysis.outcome.findings.push(finding);
     }
     findings::add_gaps(reached, &mut analysis.outcome);

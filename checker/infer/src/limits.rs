@@ -122,6 +122,8 @@ pub(crate) const LARGEST_SPECIALISED_GROUP: u32 = 1000;
 pub(crate) const MOST_RECURSIVE_KEYS: u32 = 8;
 /// In a group that has run out of steps, a callee with a heavier summary is taken to be shapeless too.
 pub(crate) const HEAVIEST_IN_A_SHAPELESS_GROUP: u64 = 32;
+/// A recursive group takes at least this many passes, so the first may only use its share of the budget.
+pub(crate) const LEAST_PASSES: u64 = 3;
 /// A recursive function whose summary has changed this often takes its group a tier lower.
 pub(crate) const MOST_UPDATES: u32 = 40;
 /// Until it has changed so often, the values in a recursive summary keep their shape to this depth.

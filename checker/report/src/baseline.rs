@@ -108,6 +108,11 @@ impl Baseline {
                 *slot = alike.iter().position(fits).map(|position| alike.remove(position));
             }
         }
+        for (finding, slot) in findings.iter().zip(&mut assigned).filter(|(_, slot)| slot.is_none()) {
+            let mut keys =
+                finding.other_items.iter().map(|item| Entry { item: item.clone(), ..(*finding).clone() }.key());
+            *slot = keys.find_map(|key| free.get_mut(&key)?.pop());
+        }
         assigned
     }
 }

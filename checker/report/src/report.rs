@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::Path;
 
-use det_check_ir::{AssumedCall, Detail, FileId, Finding, Outcome, Rule, Sink, Span};
+use det_check_ir::{AssumedCall, Detail, FileId, Finding, Outcome, Remark, RemarkKind, Rule, Sink, Span};
 
 use crate::baseline::{self, Baseline, BaselineChange, BaselineError, Entry, Key, Site};
 use crate::comments::{Comments, Suppression};
@@ -51,7 +51,7 @@ struct Sieve<'a> {
     sources: &'a Sources,
     policy: &'a Policy,
     coverage: &'a Coverage,
-    coarse: &'a [(Rule, Span, Option<String>)],
+    remarks: &'a [Remark],
     comments: Comments,
     tally: Tally,
     candidates: Vec<Candidate>,
@@ -65,15 +65,13 @@ impl Report {
         coverage: &Coverage,
         baseline: Option<&Baseline>,
     ) -> Report {
-        Report::with_coarse(outcome, &[], sources, policy, coverage, baseline)
+        Report::with_remarks(outcome, &[], sources, policy, coverage, baseline)
     }
 
-    /// `coarse` lists the findings whose path leads through coarsely analysed code, with the name of
-    /// that function if it has one.
     #[doc(hidden)]
-    pub fn with_coarse(
+    pub fn with_remarks(
         outcome: Outcome,
-        coarse: &[(Rule, Span, Option<String>)],
+        remarks: &[Remark],
         sources: Sources,
         policy: &Policy,
         coverage: &Coverage,
@@ -83,7 +81,7 @@ impl Report {
         let comments = Comments::scan(&sources);
         let inputs = comments.inputs.len();
         let tally = Tally { inputs, functions_checked, functions_unanalyzed, ..Tally::default() };
-        let mut sieve = Sieve { sources: &sources, policy, coverage, coarse, comments, tally, candidates: Vec::new() };
+        let mut sieve = Sieve { sources: &sources, policy, coverage, remarks, comments, tally, candidates: Vec::new() };
         for finding in merge::by_origin(findings, &sources) {
             sieve.add_finding(finding);
         }
@@ -189,11 +187,17 @@ impl Sieve<'_> {
             self.tally.suppressed += usize::from(is_visible);
         } else {
             let mut diagnostic = wording::describe(&finding, self.sources);
-            let coarse = self.coarse.iter().find(|it| (it.0, it.1) == (rule, finding.span));
-            diagnostic.notes.extend(coarse.map(|(.., function)| wording::coarse_note(function.as_deref())));
+            let mut other_items = Vec::new();
+            for remark in self.remarks.iter().filter(|it| (it.rule, it.span) == (rule, finding.span)) {
+                match &remark.kind {
+                    RemarkKind::Coarse(function) => diagnostic.notes.push(wording::coarse_note(function.as_deref())),
+                    RemarkKind::AlsoIn(item) => other_items.push(item.clone()),
+                }
+            }
             let site = Site {
                 package: finding.package,
                 item: finding.item,
+                other_items,
                 span: finding.span,
                 sink: first_flow.as_ref().map(|flow| flow.sink_span),
                 steps: first_flow.iter().flat_map(|flow| &flow.steps).map(|step| step.span).collect(),
@@ -220,7 +224,17 @@ impl Sieve<'_> {
             let package = self.sources.file(span.file).package.clone().unwrap_or_default();
             let is_checked = self.coverage.files.contains(&span.file) && !self.policy.excluded.contains(&span.file);
             if is_checked && !self.is_excused(span) {
-                self.add(diagnostic, &Site { package, item: String::new(), span, sink: None, steps: Vec::new() });
+                self.add(
+                    diagnostic,
+                    &Site {
+                        package,
+                        item: String::new(),
+                        other_items: Vec::new(),
+                        span,
+                        sink: None,
+                        steps: Vec::new(),
+                    },
+                );
             }
         }
     }

@@ -160,7 +160,6 @@ impl Build {
     }
 }
 
-// det-check: allow(env) Cargo and the programs that it builds are found as the user set them up
 fn cargo_program() -> OsString {
     env::var_os("CARGO").unwrap_or_else(|| "cargo".into())
 }

@@ -126,7 +126,6 @@ impl Types<'_> {
             }
         }
         if !found && grown <= MOST_GROWING_TYPES {
-            // det-check: allow(hash-order) each type has a row of its own
             seen.into_iter().for_each(|part| self.remember(part, content, false));
         }
         self.remember(ty, content, found);

@@ -162,7 +162,14 @@ impl Numbering<'_> {
         let Some((local, path)) = variable_part(place) else {
             // An element, or whatever a call lends out, may be any part of what it was given.
             return place.for_each_child(&mut |child| {
-                if !matches!(&place.kind, ExprKind::Index { index, .. } if index.id == child.id) {
+                let can_reach = match &place.kind {
+                    ExprKind::Index { index, .. } => index.id != child.id,
+                    ExprKind::Call { .. } => {
+                        [Content::Borrow, Content::Cell].iter().any(|it| self.types.holds(child.ty, *it))
+                    }
+                    _ => true,
+                };
+                if can_reach {
                     self.note_write(child);
                 }
             });

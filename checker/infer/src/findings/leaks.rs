@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use det_check_ir::{ApiExit, Detail, Finding, Flow, Rule, Sink, Span, StepKind};
+use det_check_ir::{ApiExit, Detail, Finding, Flow, Remark, RemarkKind, Rule, Sink, Span, StepKind};
 use rayon::prelude::*;
 
 use super::reached::Reached;
@@ -35,6 +35,23 @@ pub(crate) fn leaks(reached: &Reached<'_>) -> Vec<(Finding, Option<Span>)> {
         }
     }
     by_place.into_values().map(|(origin, routes)| finding(facts, origin, routes)).collect()
+}
+
+/// The functions of each origin that is in more than one.
+pub(crate) fn shared_origins(reached: &Reached<'_>) -> Vec<Remark> {
+    let outputs = reached.all.iter().flat_map(|(_, evidence)| &evidence.outputs);
+    let labels = outputs.flat_map(|(_, output)| output.value.labels().chain(output.condition.labels()));
+    let mut items: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+    for origin in labels.filter_map(Label::origin).collect::<BTreeSet<_>>() {
+        let item = &reached.solver.facts.program.function(origin.function).path;
+        items.entry((origin.source.rule, origin.span)).or_default().insert(item);
+    }
+    let remarks = |((rule, span), all): (_, BTreeSet<&String>)| {
+        all.into_iter()
+            .map(move |item| Remark { rule, span, kind: RemarkKind::AlsoIn(item.clone()) })
+            .collect::<Vec<_>>()
+    };
+    items.into_iter().filter(|(_, all)| all.len() > 1).flat_map(remarks).collect()
 }
 
 fn finding(facts: Facts<'_>, origin: &Origin, routes: Vec<(SinkKind, &Route)>) -> (Finding, Option<Span>) {

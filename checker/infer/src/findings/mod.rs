@@ -9,7 +9,7 @@ mod signatures;
 mod violations;
 
 pub(crate) use gaps::add_gaps;
-pub(crate) use leaks::leaks;
+pub(crate) use leaks::{leaks, shared_origins};
 pub(crate) use reached::Reached;
 pub(crate) use signatures::signatures;
 pub(crate) use violations::violations;

@@ -14,7 +14,9 @@ use crate::body::frame::OverBudget;
 use crate::body::summarise::{Evaluation, summarise};
 use crate::domain::Code;
 use crate::facts::Facts;
-use crate::limits::{DEPTH_BY_UPDATES, HEAVIEST_IN_A_SHAPELESS_GROUP, MOST_RECURSIVE_KEYS, MOST_ROUNDS, MOST_UPDATES};
+use crate::limits::{
+    DEPTH_BY_UPDATES, HEAVIEST_IN_A_SHAPELESS_GROUP, LEAST_PASSES, MOST_RECURSIVE_KEYS, MOST_ROUNDS, MOST_UPDATES,
+};
 use crate::program::Ty;
 use crate::summary::{Evidence, Request, Signature, Subject, Summaries, Summary, SummaryId};
 
@@ -77,6 +79,8 @@ struct State {
     /// The size of the subjects so far, and the steps that they have taken.
     expressions: u64,
     spent: u64,
+    /// The members of a group have not all been evaluated once.
+    is_first_pass: bool,
 }
 
 struct Entry {
@@ -92,7 +96,7 @@ pub(super) fn solve(facts: Facts<'_>, lower: &dyn Lower, table: &Solution, roots
     let expressions = roots.iter().map(|root| u64::from(lower.size(&root.subject))).sum();
     let mut tier = Tier::Precise;
     while tier != Tier::Failed {
-        let state = RefCell::new(State { expressions, ..State::default() });
+        let state = RefCell::new(State { expressions, is_first_pass: roots.len() > 1, ..State::default() });
         let worklist = Worklist { facts, lower, table, tier, is_optional, state };
         tier = match catch_unwind(AssertUnwindSafe(|| worklist.run(roots))) {
             Ok(ids) => return ids,
@@ -116,6 +120,7 @@ impl Solved {
 impl Worklist<'_> {
     fn run(&self, roots: &[Request]) -> Vec<SummaryId> {
         let roots: Vec<_> = roots.iter().map(|root| self.entry(root)).collect();
+        self.state.borrow_mut().is_first_pass = false;
         while !self.state.borrow().stale.is_empty() {
             let order = self.state.borrow().order.clone();
             for at in order {
@@ -195,12 +200,10 @@ impl Worklist<'_> {
     }
 
     fn steps_left(&self) -> u64 {
-        let State { expressions, spent, .. } = *self.state.borrow();
-        if self.tier >= Tier::Coarse {
-            u64::MAX
-        } else {
-            self.facts.limits.budget(expressions, self.is_optional).saturating_sub(spent)
-        }
+        let State { expressions, spent, is_first_pass, .. } = *self.state.borrow();
+        let budget =
+            self.facts.limits.budget(expressions, self.is_optional) / if is_first_pass { LEAST_PASSES } else { 1 };
+        if self.tier >= Tier::Coarse { u64::MAX } else { budget.saturating_sub(spent) }
     }
 }
 

@@ -34,6 +34,9 @@ pub(crate) struct Entry {
     /// The flags of the run that recorded it, as far as they change what is found.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) seen_with: BTreeSet<String>,
+    /// An origin in a macro is in several items, and an older entry may name any of them.
+    #[serde(skip)]
+    pub(crate) other_items: Vec<String>,
 }
 
 /// What must be equal for an entry to stand for a finding.
@@ -43,6 +46,7 @@ pub(crate) type Key = (String, String, String, Rule, String);
 pub(crate) struct Site {
     pub(crate) package: String,
     pub(crate) item: String,
+    pub(crate) other_items: Vec<String>,
     pub(crate) span: Span,
     pub(crate) sink: Option<Span>,
     pub(crate) steps: Vec<Span>,
@@ -67,6 +71,7 @@ impl Entry {
             reaches: site.sink.map(|sink| quote(sources.text(sink))).unwrap_or_default(),
             seen_from,
             seen_with: coverage.widened_by.union(&coverage.narrowed_by).cloned().collect(),
+            other_items: site.other_items.clone(),
         }
     }
 

@@ -79,7 +79,8 @@ fn visit(frame: &mut Frame<'_>, observation: &Observation, value: &Value, ty: Ty
     if let Some(rule) = types.shown_source(ty) {
         return value.taint().union(&frame.originate(rule, &types.type_name(ty), false, observation.subject));
     }
-    if value.is_closed() || !(types.may_recur(ty) || matches!(types.kind(ty), TyKind::Dyn(_))) {
+    let is_any_object = matches!(types.kind(ty), TyKind::Dyn(_)) && value.unknown_part().is_some_and(|it| it.is_open());
+    if value.is_closed() || !(types.may_recur(ty) || is_any_object) {
         return visit_parts(frame, observation, value, ty);
     }
     let (subject, args) =
