@@ -1,5 +1,6 @@
 //! The attributes of types, traits, functions and parameters.
 
+use det_check_ir::remark::Advice;
 use det_check_ir::spec::{Arrangement, Class, Condition, ParamSpec, TraitClass, TypeProperties};
 use det_check_ir::{Determinism, Level, Qualifier, Rule};
 use proc_macro2::TokenStream;
@@ -22,6 +23,7 @@ pub(crate) struct Behaviour {
     pub(crate) model: Option<syn::Block>,
     pub(crate) pulls: bool,
     pub(crate) forgets: bool,
+    pub(crate) advice: Advice,
 }
 
 const TYPE_ATTRIBUTES: [&str; 22] = [
@@ -72,6 +74,14 @@ impl Attribute {
     fn argument<T: syn::parse::Parse>(&self, what: &str) -> Result<T> {
         let name = &self.name;
         syn::parse2(self.args.clone()).map_err(|_| Error::new(name.span(), format!("`{name}` takes {what}")))
+    }
+
+    fn two_texts(&self) -> Result<(String, String)> {
+        let texts = Punctuated::<LitStr, Token![,]>::parse_terminated.parse2(self.args.clone()).unwrap_or_default();
+        match &texts.iter().map(LitStr::value).collect::<Vec<_>>()[..] {
+            [first, second] => Ok((first.clone(), second.clone())),
+            _ => Err(Error::new(self.name.span(), format!("`{}` takes two strings", self.name))),
+        }
     }
 
     fn arrangement(&self) -> Result<Arrangement> {
@@ -146,10 +156,24 @@ pub(crate) fn behaviour(attributes: &[Attribute]) -> Result<Behaviour> {
                 let stmts = syn::Block::parse_within.parse2(attribute.args.clone())?;
                 behaviour.model = Some(syn::Block { brace_token: syn::token::Brace(attribute.name.span()), stmts });
             }
+            ("help", _) => behaviour.advice.help = Some(attribute.argument::<LitStr>("a string")?.value()),
+            ("varies", _) => behaviour.advice.varies = Some(attribute.two_texts()?),
             ("pulls", _) => behaviour.pulls = true,
             ("forgets", _) => behaviour.forgets = true,
             _ => {
-                let valid = ["det", "order_nondet", "nondet", "poly_det", "source", "does", "pulls", "forgets", "cfg"];
+                let valid = [
+                    "det",
+                    "order_nondet",
+                    "nondet",
+                    "poly_det",
+                    "source",
+                    "does",
+                    "pulls",
+                    "forgets",
+                    "help",
+                    "varies",
+                    "cfg",
+                ];
                 return Err(unknown("attribute of a function", &attribute.name, valid));
             }
         }

@@ -1,5 +1,6 @@
 //! The items of a spec file.
 
+use det_check_ir::remark::Advice;
 use det_check_ir::spec::{Condition, FunctionSpec, ParamSpec, Provenance, Role, SpecOwner, Specs, TraitSpec, TypeSpec};
 use proc_macro2::{Span, TokenStream, TokenTree};
 use syn::ext::IdentExt;
@@ -13,6 +14,7 @@ use crate::term::{self, Shorthand};
 #[derive(Default)]
 pub(crate) struct Loader {
     pub(crate) specs: Specs,
+    pub(crate) advice: Vec<Advice>,
     shorthands: Vec<Shorthand>,
     file: String,
     built_in: bool,
@@ -92,7 +94,9 @@ impl Loader {
             block.parse::<syn::ReturnType>()?;
             block.parse::<Option<syn::WhereClause>>()?;
             block.parse::<Token![;]>()?;
-            let attribute::Behaviour { result, source, model, pulls, forgets } = attribute::behaviour(&attributes)?;
+            let attribute::Behaviour { result, source, model, pulls, forgets, advice } =
+                attribute::behaviour(&attributes)?;
+            self.advice.push(advice);
             let model = model.map(|body| term::compile(&body, &variables, &self.shorthands)).transpose()?;
             self.specs.functions.push(FunctionSpec {
                 owner: owner.clone(),

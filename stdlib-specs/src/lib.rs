@@ -8,6 +8,7 @@ mod term;
 
 use std::fmt;
 
+use det_check_ir::remark::Advice;
 use det_check_ir::spec::Specs;
 
 /// A file of specs that the user wrote.
@@ -58,6 +59,12 @@ const BUILT_IN: &[(&str, &str)] = built_in![
 
 /// The built-in specs, overridden by those in `extra` in turn.
 pub fn load(extra: &[SpecFile]) -> Result<Specs, SpecError> {
+    load_with_advice(extra).map(|(specs, _)| specs)
+}
+
+/// The same, with the advice of each of [`Specs::functions`].
+#[doc(hidden)]
+pub fn load_with_advice(extra: &[SpecFile]) -> Result<(Specs, Vec<Advice>), SpecError> {
     let built_in = BUILT_IN.iter().map(|(name, text)| (*name, *text, true));
     let mut loader = item::Loader::default();
     for (name, text, built_in) in
@@ -73,7 +80,7 @@ pub fn load(extra: &[SpecFile]) -> Result<Specs, SpecError> {
             }
         })?;
     }
-    Ok(loader.specs)
+    Ok((loader.specs, loader.advice))
 }
 
 impl fmt::Display for SpecError {

@@ -6,8 +6,9 @@ use std::sync::{Arc, LazyLock};
 
 use det_check_frontend::{Project, Selection, SourceFile, Workspace};
 use det_check_infer::{Options, Settings};
+use det_check_ir::remark::{Advice, Remark};
 use det_check_ir::spec::Specs;
-use det_check_ir::{Detail, FileId, Finding, Outcome, Program, Remark, Signature, Span};
+use det_check_ir::{Detail, FileId, Finding, Outcome, Program, Signature, Span};
 use det_check_report::Sources;
 use det_check_specs::SpecFile;
 use serde::{Deserialize, Serialize};
@@ -17,7 +18,9 @@ use crate::failure::Failure;
 use crate::progress::Progress;
 use crate::terminal::Timings;
 
-static BUILT_IN_SPECS: LazyLock<Result<Arc<Specs>, String>> = LazyLock::new(|| read_specs(&[]));
+type SpecsWithAdvice = (Specs, Vec<Advice>);
+
+static BUILT_IN_SPECS: LazyLock<Result<Arc<SpecsWithAdvice>, String>> = LazyLock::new(|| read_specs(&[]));
 
 /// Everything that a report is made from.
 #[derive(Serialize, Deserialize)]
@@ -38,7 +41,7 @@ pub(crate) struct Loaded<'a> {
     project: &'a Project,
     config: &'a Config,
     workspace: &'a Workspace,
-    specs: Arc<Specs>,
+    specs: Arc<SpecsWithAdvice>,
     options: Options<'a>,
 }
 
@@ -83,7 +86,9 @@ impl<'a> Loaded<'a> {
             let mut total = Outcome::default();
             for pass in &config.passes {
                 let settings = settings(pass, &input_spans, project, program)?;
-                let found = det_check_infer::analyze(program, specs, &settings, *options).map_err(Failure::of)?;
+                let found =
+                    det_check_infer::analyze(program, &specs.0, &settings, Options { advice: &specs.1, ..*options })
+                        .map_err(Failure::of)?;
                 remarks.extend(found.remarks);
                 counts.extend(found.counts);
                 add_pass(&mut total, found.outcome, pass, &config.passes);
@@ -101,7 +106,7 @@ impl<'a> Loaded<'a> {
         for pass in &config.passes {
             let found = workspace.with_program(|program| {
                 let settings = Settings { entry_points: Vec::new(), ..settings(pass, &input_spans, project, program)? };
-                det_check_infer::infer_signatures(program, specs, &settings, filter, *options).map_err(Failure::of)
+                det_check_infer::infer_signatures(program, &specs.0, &settings, filter, *options).map_err(Failure::of)
             })?;
             let package = |signature: &Signature| workspace.file(signature.span.file).and_then(|file| file.package);
             signatures
@@ -142,8 +147,8 @@ pub(crate) fn real_root(project: &Project) -> PathBuf {
     project.workspace_root.canonicalize().unwrap_or_else(|_| project.workspace_root.clone())
 }
 
-fn read_specs(users: &[SpecFile]) -> Result<Arc<Specs>, String> {
-    det_check_specs::load(users).map(Arc::new).map_err(|error| error.to_string())
+fn read_specs(users: &[SpecFile]) -> Result<Arc<SpecsWithAdvice>, String> {
+    det_check_specs::load_with_advice(users).map(Arc::new).map_err(|error| error.to_string())
 }
 
 fn settings(pass: &Pass, input_spans: &[Span], project: &Project, program: &dyn Program) -> Result<Settings, Failure> {

@@ -1,18 +1,19 @@
 //! The command line.
 
 mod selection;
+mod values;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::builder::{PossibleValue, StringValueParser, TypedValueParser};
 use clap::{ArgMatches, Args, ColorChoice, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum, ValueHint};
 use det_check_ir::{Rule, Sink};
 use det_check_report::{Format, Level};
 
-use crate::config::names::{self, Named};
 use crate::rerun::RerunArguments;
 use selection::SelectionArguments;
+pub(crate) use values::Topic;
+use values::{NameParser, TopicParser};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -23,6 +24,7 @@ Examples:
   cargo det-check baseline                      Accept today's findings, and fail on new ones
   cargo det-check --format sarif -o out.sarif   Also write a file for code scanning
   cargo det-check explain hash-order            Describe a rule
+  cargo det-check explain src/lib.rs:41         Show the finding at a line, or why there is none
   cargo det-check rerun --bin app               Run a program 20 times, and show how it varies
 
 To accept one finding, write above its origin or its sink:
@@ -51,11 +53,8 @@ pub(crate) enum Command {
     Infer(InferArguments),
     /// Run a command, a target or the tests many times, and show how the tries differ
     Rerun(RerunArguments),
-    /// Describe a rule, or list them all
-    Explain {
-        #[arg(value_parser = NameParser::<Rule>::new())]
-        rule: Option<Rule>,
-    },
+    /// Describe a rule, show the finding at a line or why there is none, or list the rules
+    Explain(ExplainArguments),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -68,9 +67,12 @@ pub(crate) struct CheckArguments {
     /// Write that format to a file, and print the human report
     #[arg(short, long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub(crate) output: Option<PathBuf>,
-    /// Show warnings in full, the path to every sink, and the calls that have no spec
+    /// Show warnings in full, a path to each kind of sink, and the calls that have no spec
     #[arg(short, long, action = clap::ArgAction::Count)]
     pub(crate) verbose: u8,
+    /// Count the findings by rule, by file and by cause, in place of the human report
+    #[arg(long)]
+    pub(crate) statistics: bool,
     /// Exit with 0 even if there are errors
     #[arg(long)]
     pub(crate) exit_zero: bool,
@@ -92,6 +94,15 @@ pub(crate) struct BaselineArguments {
     /// The file to update [default: det-check-baseline.toml in the workspace's root]
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub(crate) baseline: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) common: CommonArguments,
+}
+
+#[derive(Args)]
+pub(crate) struct ExplainArguments {
+    /// A rule, or a place such as `src/lib.rs:41`
+    #[arg(value_name = "RULE|FILE:LINE", value_parser = TopicParser, hide_possible_values = true)]
+    pub(crate) topic: Option<Topic>,
     #[command(flatten)]
     pub(crate) common: CommonArguments,
 }
@@ -210,6 +221,7 @@ fn parse_words(words: &[OsString]) -> Result<Command, clap::Error> {
     let mut command = command.unwrap_or(Command::Check(check));
     if let Command::Check(CheckArguments { common, .. })
     | Command::Baseline(BaselineArguments { common, .. })
+    | Command::Explain(ExplainArguments { common, .. })
     | Command::Infer(InferArguments { common, .. }) = &mut command
     {
         let matches = matches.subcommand().map_or(&matches, |(_, matches)| matches);
@@ -238,31 +250,4 @@ fn in_order<T: Copy, V: Copy>(matches: &ArgMatches, flags: &[(&str, &Vec<T>, V)]
     }
     all.sort_by_key(|(at, _)| *at);
     all.into_iter().map(|(_, setting)| setting).collect()
-}
-
-/// Parses a rule or a sink with the same messages as the configuration gives.
-#[derive(Clone)]
-struct NameParser<T>(std::marker::PhantomData<T>);
-
-impl<T> NameParser<T> {
-    fn new() -> NameParser<T> {
-        NameParser(std::marker::PhantomData)
-    }
-}
-
-impl<T: Named + Send + Sync> TypedValueParser for NameParser<T> {
-    type Value = T;
-
-    fn parse_ref(
-        &self,
-        command: &clap::Command,
-        flag: Option<&clap::Arg>,
-        value: &std::ffi::OsStr,
-    ) -> Result<T, clap::Error> {
-        StringValueParser::new().try_map(|name| names::parse::<T>(&name)).parse_ref(command, flag, value)
-    }
-
-    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
-        Some(Box::new(T::ALL.iter().map(|value| PossibleValue::new(value.name()))))
-    }
 }

@@ -6,11 +6,13 @@ use std::process::ExitCode;
 
 use det_check_frontend::{Project, Selection, Workspace};
 use det_check_infer::Options;
-use det_check_ir::Rule;
+
 use det_check_report::{Baseline, Format, Report, RuleDoc, Style, printable};
 
 use crate::analysis::{self, Analysis, Loaded};
-use crate::arguments::{self, BaselineArguments, CheckArguments, CommonArguments, InferArguments};
+use crate::arguments::{
+    self, BaselineArguments, CheckArguments, CommonArguments, ExplainArguments, InferArguments, Topic,
+};
 use crate::cache::Cache;
 use crate::config::Config;
 use crate::coverage;
@@ -55,8 +57,35 @@ pub(crate) fn infer(arguments: &InferArguments) -> Result<(), Failure> {
     Ok(())
 }
 
-pub(crate) fn explain(rule: Option<Rule>) -> Result<(), Failure> {
-    terminal::print(&rule.map_or_else(RuleDoc::index, |rule| RuleDoc::of(rule).plain_text()))
+pub(crate) fn explain(arguments: &ExplainArguments) -> Result<(), Failure> {
+    match &arguments.topic {
+        None => terminal::print(&RuleDoc::index()),
+        Some(Topic::Rule(rule)) => terminal::print(&RuleDoc::of(*rule).plain_text()),
+        Some(Topic::Line(path, line)) => explain_line(&arguments.common, path, *line),
+    }
+}
+
+/// The path is as the shell sees it, or else as a report shows it.
+fn explain_line(arguments: &CommonArguments, given: &Path, line: usize) -> Result<(), Failure> {
+    let mut run = Run::start(arguments)?;
+    let name = printable(&given.to_string_lossy());
+    let unreadable = |error| Failure::new(format!("cannot read {name}: {error}"), "give a place as a report shows it");
+    let path =
+        given.canonicalize().or_else(|_| run.project.workspace_root.join(given).canonicalize()).map_err(unreadable)?;
+    let lines = std::fs::read_to_string(&path).map_err(unreadable)?.lines().count();
+    if line > lines {
+        return Err(Failure::new(format!("{name} ends at line {lines}"), "give a place as a report shows it"));
+    }
+    let baseline = Baseline::read(&run.baseline_path(None)).map_err(Failure::of)?;
+    let analysis = run.analyze()?;
+    let style = Style { color: terminal::has_color(arguments.color, &io::stdout()), verbose: true };
+    let text = run.report(analysis, baseline.as_ref()).explain(&path, line, style).ok_or_else(|| {
+        let remedy = "select its package and target as for a check, such as with `--workspace` or `--all-targets`";
+        Failure::new(format!("{name} is not in the code that was checked"), remedy)
+    })?;
+    terminal::print(&text)?;
+    run.finish();
+    Ok(())
 }
 
 pub(crate) fn completions(shell: clap_complete::Shell) -> Result<(), Failure> {
@@ -137,6 +166,7 @@ impl<'a> Run<'a> {
             jobs: self.selection.jobs.unwrap_or(usual.jobs),
             steps_per_expression: self.arguments.step_budget.unwrap_or(usual.steps_per_expression),
             progress: &|activity, done, total| progress.step(activity, done, total),
+            ..usual
         };
         let loaded =
             Loaded::new(kept, &self.project, &self.selection, &self.config, options, &progress, &mut self.timings)?;
@@ -164,15 +194,22 @@ pub(crate) fn show(report: &Report, arguments: &CheckArguments) -> Result<(), Fa
     let format = Format::from(arguments.format);
     let plain = Style { color: false, verbose: arguments.verbose > 0 };
     let for_stdout = Style { color: terminal::has_color(arguments.common.color, &io::stdout()), ..plain };
+    let for_people =
+        |format, style| if arguments.statistics { report.statistics(style) } else { report.render(format, style) };
     if let Some(path) = &arguments.output {
         // The findings are shown even if the file cannot be written.
         let written = write_file(path, &report.render(format, plain));
-        return terminal::print(&report.render(Format::Human, for_stdout)).and(written);
+        return terminal::print(&for_people(Format::Human, for_stdout)).and(written);
+    }
+    if matches!(format, Format::Human | Format::Short) {
+        return terminal::print(&for_people(format, for_stdout));
     }
     terminal::print(&report.render(format, for_stdout))?;
-    if !matches!(format, Format::Human | Format::Short) && !arguments.common.quiet {
-        let color = terminal::has_color(arguments.common.color, &io::stderr());
-        terminal::note(&report.summary(Style { color, ..plain }));
+    let for_stderr = Style { color: terminal::has_color(arguments.common.color, &io::stderr()), ..plain };
+    if arguments.statistics {
+        terminal::note(&report.statistics(for_stderr));
+    } else if !arguments.common.quiet {
+        terminal::note(&report.summary(for_stderr));
     }
     Ok(())
 }

@@ -1,11 +1,12 @@
 //! The phases of one run.
 
+use det_check_ir::remark::{Advice, Remark};
 use det_check_ir::spec::Specs;
-use det_check_ir::{self as ir, Entry, Outcome, Remark, RemarkKind, Rule, Signature};
+use det_check_ir::{self as ir, Entry, Outcome, Rule, Signature};
 
 use crate::error::Error;
 use crate::facts::{Bodies, Contracts, Facts, Library, Types};
-use crate::findings::{self, Reached};
+use crate::findings::{self, Functions, Reached};
 use crate::graph::CallGraph;
 use crate::limits::{Limits, STACK_BYTES};
 use crate::program::{FnId, Item, Program};
@@ -19,6 +20,8 @@ pub struct Options<'a> {
     pub jobs: usize,
     /// The steps that each expression may take on average before its function is summarised coarsely.
     pub steps_per_expression: u64,
+    /// The words that go with the specs of functions, in the order of those.
+    pub advice: &'a [Advice],
     /// Hears of an activity, and how many of how many steps of it are done.
     pub progress: &'a (dyn Fn(&'static str, usize, usize) + Sync),
 }
@@ -35,6 +38,7 @@ impl Default for Options<'_> {
         Options {
             jobs: std::thread::available_parallelism().map_or(1, usize::from),
             steps_per_expression: Limits::default().steps_per_expression,
+            advice: &[],
             progress: &|_, _, _| {},
         }
     }
@@ -60,7 +64,7 @@ pub fn analyze(
             return Err(Error::bug(&format!("the analysis of `{name}` failed")));
         }
         progress("Tracing findings")(0, 0);
-        Ok(conclude(&Reached::new(&solver, &hosts)))
+        Ok(conclude(&Reached::new(&solver, &hosts), options.advice))
     })
 }
 
@@ -126,7 +130,7 @@ fn check_specs(library: &Library<'_>) -> Result<(), Error> {
 fn check_probe(facts: Facts<'_>) -> Result<(), Error> {
     let graph = CallGraph::new(facts, Vec::new(), &|_, _| {});
     let solver = Solver::new(facts, &graph);
-    let leaks = findings::leaks(&Reached::new(&solver, &run_probe(&solver)));
+    let leaks = findings::leaks(&Reached::new(&solver, &run_probe(&solver)), &Functions::new(facts.program));
     if leaks.iter().any(|(finding, _)| finding.rule == Rule::HashOrder) { Ok(()) } else { Err(Error::probe()) }
 }
 
@@ -155,27 +159,15 @@ fn functions_at(program: &Program, paths: &[String], role: &str) -> Result<Vec<F
     Ok(all)
 }
 
-fn conclude(reached: &Reached<'_>) -> Analysis {
-    let program = reached.solver.facts.program;
-    let mut analysis = Analysis {
-        outcome: Outcome { assumed: reached.assumed_calls(), ..Outcome::default() },
-        remarks: findings::shared_origins(reached),
-        counts: counts(reached.solver),
-    };
-    for (finding, coarse) in findings::leaks(reached).into_iter().chain(findings::violations(reached)) {
-        let named = |span| {
-            program
-                .functions
-                .iter()
-                .map(|id| program.function(*id))
-                .find(|it| it.span == Some(span) && it.entry != Some(Entry::Probe))
-        };
-        let kind = coarse.map(|span| RemarkKind::Coarse(named(span).map(|it| it.path.clone())));
-        analysis.remarks.extend(kind.map(|kind| Remark { rule: finding.rule, span: finding.span, kind }));
-        analysis.outcome.findings.push(finding);
-    }
-    findings::add_gaps(reached, &mut analysis.outcome);
-    analysis
+fn conclude(reached: &Reached<'_>, advice: &[Advice]) -> Analysis {
+    let functions = Functions::new(reached.solver.facts.program);
+    let (findings, on_paths): (Vec<_>, Vec<_>) =
+        findings::leaks(reached, &functions).into_iter().chain(findings::violations(reached, &functions)).unzip();
+    let mut remarks = findings::remarks(reached, &findings, advice);
+    remarks.extend(on_paths.into_iter().flatten());
+    let mut outcome = Outcome { findings, assumed: reached.assumed_calls(), ..Outcome::default() };
+    findings::add_gaps(reached, &mut outcome);
+    Analysis { outcome, remarks, counts: counts(reached.solver) }
 }
 
 fn counts(solver: &Solver<'_>) -> Vec<(&'static str, u64)> {

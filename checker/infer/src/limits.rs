@@ -153,3 +153,5 @@ pub(crate) const MOST_FLOWS: usize = 100;
 pub(crate) const MOST_RELAYED_FLOWS: usize = 8;
 /// The ways into callees that are tried for further sinks, once one has been found.
 pub(crate) const MOST_PORTS_SEARCHED: usize = 1000;
+/// The expressions that are followed back from a walk in search of the table's declaration.
+pub(crate) const MOST_TRACED_EXPRESSIONS: usize = 500;

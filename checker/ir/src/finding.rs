@@ -32,7 +32,7 @@ pub enum Detail {
     /// Nondeterminism arrives at sinks.
     Leak {
         source: Source,
-        /// Never empty. One for each sink, up to a cap, with the one to show first.
+        /// Never empty. One for each sink, up to a cap, with the one that best shows the harm first.
         flows: Vec<Flow>,
     },
     /// `mismatch` or `invariance`.
@@ -137,22 +137,4 @@ pub struct Signature {
     pub result: String,
     /// Each parameter's name, and its attribute if it needs one.
     pub params: Vec<(String, Option<String>)>,
-}
-
-/// What the report should know of the finding with this rule and span.
-#[doc(hidden)]
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Remark {
-    pub rule: Rule,
-    pub span: Span,
-    pub kind: RemarkKind,
-}
-
-#[doc(hidden)]
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum RemarkKind {
-    /// Its first path leads through this coarsely analysed function, or through such derived code.
-    Coarse(Option<String>),
-    /// Its origin is in this item too, as that in a macro is in each function that uses the macro.
-    AlsoIn(String),
 }

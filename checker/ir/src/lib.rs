@@ -9,6 +9,8 @@ mod ids;
 mod item;
 mod program;
 mod qualifier;
+#[doc(hidden)]
+pub mod remark;
 mod rule;
 pub mod spec;
 mod ty;

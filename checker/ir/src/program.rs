@@ -51,6 +51,17 @@ pub trait Program {
         String::new()
     }
 
+    /// Whether the type is known not to implement `Ord`.
+    #[doc(hidden)]
+    fn lacks_ord(&self, _ty: Ty) -> bool {
+        false
+    }
+    /// Where the workspace declares a field, by the positions of its variant and of itself.
+    #[doc(hidden)]
+    fn field_span(&self, _adt: AdtId, _variant: u32, _index: u32) -> Option<Span> {
+        None
+    }
+
     /// The workspace's code for a trait method or associated constant at these type arguments:
     /// the impl's own, or else the default of a workspace trait. Absent if the impl is elsewhere,
     /// comes from one of the compiler's derives, or cannot be chosen, as for `dyn` and for the

@@ -52,7 +52,7 @@ named! {
 }
 
 named! {
-    /// A way in which behaviour can be observed. A finding shows the earliest of these first.
+    /// A way in which behaviour can be observed.
     Sink {
         Stdout = "stdout",
         Stderr = "stderr",

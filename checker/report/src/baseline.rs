@@ -1,6 +1,7 @@
 //! The file of known findings, which later runs do not report.
 
 mod entry;
+mod renaming;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -13,6 +14,7 @@ use toml::Spanned;
 
 pub(crate) use entry::{Entry, Key, Site};
 
+use crate::sources::Sources;
 use crate::text::{counted, place_in};
 
 const VERSION: i64 = 1;
@@ -95,7 +97,7 @@ impl Baseline {
     }
 
     /// For each finding, the index of the entry that stands for it. No entry stands for two.
-    pub(crate) fn assign(&self, findings: &[&Entry]) -> Vec<Option<usize>> {
+    pub(crate) fn assign(&self, findings: &[&Entry], sources: &Sources) -> Vec<Option<usize>> {
         let mut free: BTreeMap<Key, Vec<usize>> = BTreeMap::new();
         for (index, (entry, _)) in self.entries.iter().enumerate() {
             free.entry(entry.key()).or_default().push(index);
@@ -104,14 +106,18 @@ impl Baseline {
         for needs_same_sink in [true, false] {
             for (finding, slot) in findings.iter().zip(&mut assigned).filter(|(_, slot)| slot.is_none()) {
                 let Some(alike) = free.get_mut(&finding.key()) else { continue };
-                let fits = |index: &usize| !needs_same_sink || self.entries[*index].0.has_sink_of(finding);
+                let fits = |index: &usize| !needs_same_sink || self.entries[*index].0.has_sink_of(finding, sources);
                 *slot = alike.iter().position(fits).map(|position| alike.remove(position));
             }
         }
         for (finding, slot) in findings.iter().zip(&mut assigned).filter(|(_, slot)| slot.is_none()) {
-            let mut keys =
-                finding.other_items.iter().map(|item| Entry { item: item.clone(), ..(*finding).clone() }.key());
+            let items = finding.site.iter().flat_map(|site| &site.other_items);
+            let mut keys = items.map(|item| Entry { item: item.clone(), ..(*finding).clone() }.key());
             *slot = keys.find_map(|key| free.get_mut(&key)?.pop());
+        }
+        for (finding, slot) in findings.iter().zip(&mut assigned).filter(|(_, slot)| slot.is_none()) {
+            let is_it = |index: &usize| renaming::is_renamed(&self.entries[*index].0, finding, sources);
+            *slot = free.values_mut().find(|alike| alike.last().is_some_and(is_it)).and_then(Vec::pop);
         }
         assigned
     }

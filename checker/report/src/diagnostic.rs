@@ -12,12 +12,25 @@ pub(crate) struct Diagnostic {
     pub(crate) primary: Label,
     /// Places that are on no path, such as a contract's declaration.
     pub(crate) related: Vec<Label>,
-    /// The one to show first comes first.
+    /// One for each kind of sink, with the one to show first.
     pub(crate) traces: Vec<Trace>,
+    pub(crate) cause: Option<Cause>,
     pub(crate) notes: Vec<String>,
     pub(crate) help: String,
     /// Identifies the finding across edits.
     pub(crate) fingerprint: String,
+}
+
+/// What is behind an origin. Several findings may have one cause.
+#[derive(Clone, Debug)]
+pub(crate) struct Cause {
+    /// Such as "`Page::extra`" or "`Instant::now`".
+    pub(crate) name: String,
+    /// The change to `declarations` that cures each finding with this cause, if there is one.
+    pub(crate) cure: Option<String>,
+    pub(crate) declarations: Vec<Label>,
+    /// The code at the origin names it, so a reader needs no declaration.
+    pub(crate) is_evident: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,7 +43,7 @@ pub(crate) enum Severity {
 pub(crate) struct Label {
     pub(crate) span: Span,
     pub(crate) text: String,
-    /// It only says that the value passes here, so it is the first to go from a long path.
+    /// It adds little to the labels before it, so it is the first to go from a long path.
     pub(crate) minor: bool,
 }
 
@@ -40,8 +53,8 @@ pub(crate) struct Trace {
     /// The sink, to follow "reaches". Absent on the way to a contract.
     pub(crate) sink: Option<&'static str>,
     pub(crate) labels: Vec<Label>,
-    /// "reached from the exported function `f`".
-    pub(crate) entry: Option<String>,
+    /// Such as "reached from the exported function `f`".
+    pub(crate) notes: Vec<String>,
 }
 
 impl Severity {
@@ -75,15 +88,28 @@ impl Diagnostic {
             primary,
             related: Vec::new(),
             traces: Vec::new(),
+            cause: None,
             notes: Vec::new(),
             help: crate::text::printable(help),
             fingerprint: String::new(),
         }
     }
 
+    /// What is said of the first trace, and then of the finding.
+    pub(crate) fn all_notes(&self) -> impl Iterator<Item = &String> {
+        self.traces.first().into_iter().flat_map(|trace| &trace.notes).chain(&self.notes)
+    }
+
+    /// The places that are on no path: a contract's declaration, or those of the cause.
+    pub(crate) fn all_related(&self) -> impl Iterator<Item = &Label> {
+        self.related.iter().chain(self.cause.iter().filter(|it| !it.is_evident).flat_map(|it| &it.declarations))
+    }
+
     /// The labels besides the primary one that belong with the first trace.
     pub(crate) fn secondary(&self) -> impl Iterator<Item = &Label> {
         let on_path = self.traces.first().into_iter().flat_map(|trace| &trace.labels);
-        on_path.filter(|label| label.span != self.primary.span || label.text != self.primary.text).chain(&self.related)
+        on_path
+            .filter(|label| label.span != self.primary.span || label.text != self.primary.text)
+            .chain(self.all_related())
     }
 }

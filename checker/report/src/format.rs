@@ -1,10 +1,15 @@
 //! The output formats. Each is a pure function from a report to text.
 
+mod excerpt;
+mod explanation;
 mod github;
 mod human;
 mod json;
 mod sarif;
+mod statistics;
 mod summary;
+
+use std::path::Path;
 
 use crate::Report;
 use crate::diagnostic::Diagnostic;
@@ -27,7 +32,7 @@ pub enum Format {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Style {
     pub color: bool,
-    /// Show warnings in full, a path to every sink, and every assumed call.
+    /// Show warnings in full, a path to each kind of sink, and every assumed call.
     pub verbose: bool,
 }
 
@@ -40,6 +45,18 @@ impl Report {
             Format::Github => github::render(self),
             Format::Json => json::render(self, style),
         }
+    }
+
+    /// The numbers of findings by rule, by file and by cause, and the summary.
+    #[doc(hidden)]
+    pub fn statistics(&self, style: Style) -> String {
+        statistics::render(self) + &self.summary(style)
+    }
+
+    /// The findings that touch a line in full, or else why there is none. Absent if no such file was checked.
+    #[doc(hidden)]
+    pub fn explain(&self, path: &Path, line: usize, style: Style) -> Option<String> {
+        explanation::render(self, path, line, style)
     }
 
     /// The closing lines of the human formats, for showing beside one that has none.

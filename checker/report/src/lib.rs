@@ -8,6 +8,7 @@ mod comments;
 mod diagnostic;
 mod format;
 mod policy;
+mod remarks;
 mod report;
 mod rules;
 mod signatures;

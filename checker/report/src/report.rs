@@ -6,12 +6,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::Path;
 
-use det_check_ir::{AssumedCall, Detail, FileId, Finding, Outcome, Remark, RemarkKind, Rule, Sink, Span};
+use det_check_ir::remark::{Harmless, Remark, RemarkKind};
+use det_check_ir::{AssumedCall, Detail, FileId, Finding, Flow, Outcome, Rule, Sink, Span};
 
 use crate::baseline::{self, Baseline, BaselineChange, BaselineError, Entry, Key, Site};
 use crate::comments::{Comments, Suppression};
 use crate::diagnostic::{Diagnostic, Label, Severity};
 use crate::policy::{Coverage, Level, Policy};
+use crate::remarks::Remarks;
 use crate::sources::{SourceFile, Sources};
 use crate::wording;
 
@@ -21,6 +23,9 @@ pub struct Report {
     pub(crate) sources: Sources,
     /// Errors first, then by place.
     pub(crate) diagnostics: Vec<Diagnostic>,
+    /// The findings that only `explain` shows, each with the reason.
+    pub(crate) hidden: Vec<(Diagnostic, &'static str)>,
+    pub(crate) harmless: Vec<(Rule, Span, Harmless)>,
     pub(crate) assumed: Vec<AssumedCall>,
     pub(crate) tally: Tally,
     /// The entries of an up-to-date baseline.
@@ -51,7 +56,8 @@ struct Sieve<'a> {
     sources: &'a Sources,
     policy: &'a Policy,
     coverage: &'a Coverage,
-    remarks: &'a [Remark],
+    remarks: &'a Remarks<'a>,
+    hidden: Vec<(Diagnostic, &'static str)>,
     comments: Comments,
     tally: Tally,
     candidates: Vec<Candidate>,
@@ -81,18 +87,25 @@ impl Report {
         let comments = Comments::scan(&sources);
         let inputs = comments.inputs.len();
         let tally = Tally { inputs, functions_checked, functions_unanalyzed, ..Tally::default() };
-        let mut sieve = Sieve { sources: &sources, policy, coverage, remarks, comments, tally, candidates: Vec::new() };
-        for finding in merge::by_origin(findings, &sources) {
+        let harmless = remarks.iter().filter_map(|it| match &it.kind {
+            RemarkKind::Harmless(reason) => Some((it.rule, it.span, reason.clone())),
+            _ => None,
+        });
+        let (harmless, remarks) = (harmless.collect(), &Remarks::new(remarks));
+        let (hidden, candidates) = Default::default();
+        let mut sieve = Sieve { sources: &sources, policy, coverage, remarks, hidden, comments, tally, candidates };
+        for finding in merge::by_origin(findings, &sources, remarks) {
             sieve.add_finding(finding);
         }
         sieve.add_idle_comments();
-        let Sieve { tally, mut candidates, .. } = sieve;
+        let Sieve { tally, mut candidates, hidden, .. } = sieve;
         add_fingerprints(&mut candidates);
 
         assumed.sort_by_cached_key(|call| (sources.sort_key(call.span), call.function.clone(), call.krate.clone()));
         assumed.dedup();
         let change = BaselineChange::default();
-        let mut report = Report { sources, diagnostics: Vec::new(), assumed, tally, recorded: Vec::new(), change };
+        let mut report =
+            Report { sources, diagnostics: Vec::new(), hidden, harmless, assumed, tally, recorded: Vec::new(), change };
         match baseline {
             Some(baseline) => report.add_against(baseline, candidates, policy, coverage),
             None => candidates.into_iter().for_each(|candidate| report.add_new(candidate)),
@@ -114,8 +127,11 @@ impl Report {
 
     fn add_new(&mut self, Candidate { diagnostic, entry, level }: Candidate) {
         let severity = match level {
-            Level::Allow => return,
-            Level::Count => return *self.tally.counted.entry(diagnostic.rule).or_default() += 1,
+            Level::Allow => return self.hidden.push((diagnostic, "its rule is off")),
+            Level::Count => {
+                *self.tally.counted.entry(diagnostic.rule).or_default() += 1;
+                return self.hidden.push((diagnostic, "its rule is only counted"));
+            }
             Level::Warn => Severity::Warning,
             Level::Deny => Severity::Error,
         };
@@ -125,7 +141,8 @@ impl Report {
     }
 
     fn add_against(&mut self, baseline: &Baseline, candidates: Vec<Candidate>, policy: &Policy, coverage: &Coverage) {
-        let assigned = baseline.assign(&candidates.iter().map(|candidate| &candidate.entry).collect::<Vec<_>>());
+        let assigned =
+            baseline.assign(&candidates.iter().map(|candidate| &candidate.entry).collect::<Vec<_>>(), &self.sources);
         let known: BTreeSet<Key> = baseline.entries.iter().map(|(entry, _)| entry.key()).collect();
         for (mut candidate, index) in candidates.into_iter().zip(&assigned) {
             let Some(index) = *index else {
@@ -140,6 +157,7 @@ impl Report {
             // A run with unusual flags must not make an entry depend on them.
             let is_plain = candidate.entry.seen_with.is_empty();
             self.recorded.push(if is_plain { candidate.entry } else { baseline.entries[index].0.clone() });
+            self.hidden.push((candidate.diagnostic, "it is in the baseline"));
         }
 
         let used: BTreeSet<usize> = assigned.into_iter().flatten().collect();
@@ -163,44 +181,46 @@ impl Sieve<'_> {
     fn add_finding(&mut self, mut finding: Finding) {
         let rule = finding.rule;
         let mut is_suppressed = self.comments.suppress(rule, finding.span);
-        let mut first_flow = None;
+
         if let Detail::Leak { flows, .. } = &mut finding.detail {
+            let said = self.remarks.about(rule, finding.span);
             let before = flows.len();
             flows.retain(|flow| {
                 // Only the engine knows whose exported function an `api` flow leaves through.
                 let package = self.sources.file(flow.sink_span.file).package.as_ref().unwrap_or(&finding.package);
                 flow.sink == Sink::Api || self.policy.of(package).is_on(flow.sink)
             });
-            let with_sink_on = flows.len();
-            if with_sink_on == 0 && before > 0 {
+            if flows.is_empty() && before > 0 {
                 return;
             }
-            flows.retain(|flow| !self.comments.suppress(rule, flow.sink_span));
-            is_suppressed |= flows.is_empty() && with_sink_on > 0;
-            first_flow = flows.first().cloned();
+            // A comment may stand at the function that is the sink, or at the code that is shown for it.
+            let is_allowed = |flow: &mut Flow| {
+                let places = [Some(flow.sink_span), said.path(Some(flow)).leaves_at].into_iter().flatten();
+                places.filter(|span| self.comments.suppress(rule, *span)).count() > 0
+            };
+            let allowed: Vec<_> = flows.extract_if(.., is_allowed).collect();
+            if flows.is_empty() && !allowed.is_empty() {
+                (*flows, is_suppressed) = (allowed, true);
+            }
         }
+        let shown = if let Detail::Leak { flows, .. } = &finding.detail { flows.as_slice() } else { &[] };
 
+        let diagnostic = wording::describe(&finding, self.sources, self.remarks);
         let is_visible = self.policy.of(&finding.package).level(rule) != Level::Allow;
         if self.policy.excluded.contains(&finding.span.file) {
             self.tally.excluded += usize::from(is_visible);
+            self.hidden.push((diagnostic, "its file is excluded"));
         } else if is_suppressed {
             self.tally.suppressed += usize::from(is_visible);
+            self.hidden.push((diagnostic, "a comment suppresses it"));
         } else {
-            let mut diagnostic = wording::describe(&finding, self.sources);
-            let mut other_items = Vec::new();
-            for remark in self.remarks.iter().filter(|it| (it.rule, it.span) == (rule, finding.span)) {
-                match &remark.kind {
-                    RemarkKind::Coarse(function) => diagnostic.notes.push(wording::coarse_note(function.as_deref())),
-                    RemarkKind::AlsoIn(item) => other_items.push(item.clone()),
-                }
-            }
             let site = Site {
-                package: finding.package,
-                item: finding.item,
-                other_items,
+                sinks: shown.iter().map(|flow| flow.sink_span).collect(),
+                steps: shown.iter().take(1).flat_map(|flow| &flow.steps).map(|step| step.span).collect(),
+                package: finding.package.clone(),
+                item: finding.item.clone(),
+                other_items: self.remarks.about(rule, finding.span).other_items(),
                 span: finding.span,
-                sink: first_flow.as_ref().map(|flow| flow.sink_span),
-                steps: first_flow.iter().flat_map(|flow| &flow.steps).map(|step| step.span).collect(),
             };
             self.add(diagnostic, &site);
         }
@@ -231,7 +251,7 @@ impl Sieve<'_> {
                         item: String::new(),
                         other_items: Vec::new(),
                         span,
-                        sink: None,
+                        sinks: Vec::new(),
                         steps: Vec::new(),
                     },
                 );

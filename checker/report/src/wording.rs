@@ -1,17 +1,29 @@
 //! Puts a finding into words: what varies, how it gets to a sink, and what to do about it.
 
+mod cause;
 mod code;
 mod fix;
+mod harmless;
+mod origin;
+mod path;
 
-use det_check_ir::{ApiExit, Detail, Finding, Flow, Rule, Sink, Source, Span, Step, StepKind};
+use std::collections::BTreeSet;
 
+use det_check_ir::remark::{PathRemark, is_control};
+use det_check_ir::{ApiExit, Detail, Finding, Flow, Rule, Sink, Source, Step, StepKind};
+
+pub(crate) use self::harmless::why_harmless;
+use self::origin::Origin;
 use crate::diagnostic::{Diagnostic, Label, Trace};
+use crate::remarks::Remarks;
 use crate::sources::Sources;
-use crate::text::printable;
+use crate::text::{listed, printable};
 
-pub(crate) fn describe(finding: &Finding, sources: &Sources) -> Diagnostic {
+pub(crate) fn describe(finding: &Finding, sources: &Sources, remarks: &Remarks<'_>) -> Diagnostic {
     match &finding.detail {
-        Detail::Leak { source, flows } => leak(finding.rule, &Origin { source, span: finding.span, sources }, flows),
+        Detail::Leak { source, flows } => {
+            leak(finding.rule, &Origin::new(source, finding.span, sources, remarks), flows)
+        }
         Detail::Violation { subject, found, required, declared, cause, notes } => {
             let (message, help) = if finding.rule == Rule::Invariance {
                 (
@@ -26,7 +38,7 @@ pub(crate) fn describe(finding: &Finding, sources: &Sources) -> Diagnostic {
             diagnostic.related.push(Label::new(*declared, format!("`{required}` is required here")));
             diagnostic.notes.extend(notes.iter().map(|note| printable(note)));
             if let Some((source, steps)) = cause {
-                add_cause(&mut diagnostic, source, steps, sources);
+                add_cause(&mut diagnostic, source, steps, sources, remarks);
             }
             diagnostic
         }
@@ -34,47 +46,63 @@ pub(crate) fn describe(finding: &Finding, sources: &Sources) -> Diagnostic {
     }
 }
 
-/// A source at its place in the user's code.
-struct Origin<'a> {
-    source: &'a Source,
-    span: Span,
-    sources: &'a Sources,
-}
-
 fn leak(rule: Rule, origin: &Origin<'_>, flows: &[Flow]) -> Diagnostic {
-    let first = flows.first();
-    let steps = first.map_or(&[][..], |flow| &flow.steps);
-    let through = if has(steps, StepKind::Ties) { " through ties in a comparison" } else { "" };
-    let message = format!("{} reaches {}{through}", origin.what(), first.map_or("a sink", sink_name));
+    let steps = flows.first().map_or(&[][..], |flow| &flow.steps);
+    let message =
+        format!("{} reaches {}", origin.what(), flows.first().map_or("a sink".to_owned(), |it| arrival(origin, it)));
     let mut help = fix::for_source(origin, steps);
-    if let Some(qualifier) = first.and_then(|flow| fix::honest_qualifier(origin.source, flow)) {
-        help = format!("{help}; if callers should expect this, declare the function `#[{qualifier}]`");
+    if let Some(qualifier) = fix::honest_qualifier(origin.source, flows) {
+        help = format!("{help}; if callers should expect this, declare the function `#[det_annotations::{qualifier}]`");
     }
     let mut diagnostic = Diagnostic::new(rule, &message, origin.label(), &help);
-    diagnostic.traces = flows.iter().map(|flow| trace(origin, flow)).collect();
+    let mut kinds = BTreeSet::new();
+    diagnostic.traces = flows.iter().filter(|flow| kinds.insert(flow.sink)).map(|flow| trace(origin, flow)).collect();
+    diagnostic.cause = Some(cause::of(origin, steps));
     diagnostic
 }
 
-fn trace(origin: &Origin<'_>, flow: &Flow) -> Trace {
-    let mut labels = origin.path(&flow.steps);
-    labels.retain(|label| !label.minor || label.span != flow.sink_span);
-    labels.push(Label::new(flow.sink_span, sink_label(flow)));
-    let kind = if flow.sink == Sink::Macro { "macro" } else { "exported function" };
-    let entry = flow.entry.as_ref().map(|entry| printable(&format!("reached from the {kind} `{entry}`")));
-    Trace { sink: Some(sink_name(flow)), labels, entry }
+/// The sink, and what on the way there is worth a place in the title.
+fn arrival(origin: &Origin<'_>, flow: &Flow) -> String {
+    let ways = [
+        path::step(&flow.steps, StepKind::Ties).map(|_| "ties in a comparison".to_owned()),
+        origin.float_arithmetic(&flow.steps).map(|operation| format!("float {operation}")),
+        is_control(flow).then(|| "a condition".to_owned()),
+    ];
+    let ways: Vec<_> = ways.into_iter().flatten().collect();
+    format!("{}{}{}", sink_name(flow), if ways.is_empty() { "" } else { " through " }, listed(&ways))
 }
 
-fn add_cause(diagnostic: &mut Diagnostic, source: &Source, steps: &[Step], sources: &Sources) {
+fn trace(origin: &Origin<'_>, flow: &Flow) -> Trace {
+    let remark = origin.said.path(Some(flow));
+    let end = Label::new(remark.leaves_at.unwrap_or(flow.sink_span), sink_label(flow));
+    let kind = if flow.sink == Sink::Macro { "macro" } else { "exported function" };
+    let notes = [
+        is_control(flow)
+            .then(|| "this is a path of control only: the value is not shown, but decides what is".to_owned()),
+        path::step(&flow.steps, StepKind::Stored)
+            .map(|step| format!("`{}` keeps it for a later call", origin.sources.text(step.span))),
+        flow.entry.as_ref().map(|entry| format!("reached from the {kind} `{entry}`")),
+        doubt(&remark),
+    ];
+    let notes = notes.iter().flatten().map(|note| printable(note)).collect();
+    Trace { sink: Some(sink_name(flow)), labels: path::labels(origin, &flow.steps, end, true), notes }
+}
+
+fn doubt(remark: &PathRemark) -> Option<String> {
+    let code = remark.coarse.as_ref()?.as_ref().map_or("derived code".to_owned(), |name| format!("`{name}`"));
+    Some(format!("it passes through {code}, which was analysed coarsely, so this path may not be real"))
+}
+
+fn add_cause(diagnostic: &mut Diagnostic, source: &Source, steps: &[Step], sources: &Sources, remarks: &Remarks<'_>) {
     let here = diagnostic.primary.span;
-    let span = steps.iter().find(|step| step.kind == StepKind::Origin).map_or(here, |step| step.span);
-    let origin = Origin { source, span, sources };
-    let mut labels = origin.path(steps);
-    labels.retain(|label| !label.minor || label.span != here);
-    labels.push(diagnostic.primary.clone());
-    diagnostic.traces.push(Trace { sink: None, labels, entry: None });
-    diagnostic.notes.insert(0, printable(&format!("it depends on {}", origin.what())));
+    let origin = Origin::new(source, path::step(steps, StepKind::Origin).map_or(here, |it| it.span), sources, remarks);
+    let labels = path::labels(&origin, steps, diagnostic.primary.clone(), false);
+    let notes = doubt(&remarks.about(diagnostic.rule, here).path(None)).iter().map(|it| printable(it)).collect();
+    diagnostic.traces.push(Trace { sink: None, labels, notes });
+    diagnostic.notes.insert(0, printable(&format!("it depends on {}", origin.what().trim_end_matches(','))));
     if diagnostic.rule == Rule::Mismatch && source.rule != Rule::Annotated {
         diagnostic.help = printable(&format!("{}; otherwise weaken the qualifier", fix::for_source(&origin, steps)));
+        diagnostic.cause = Some(cause::of(&origin, steps));
     }
 }
 
@@ -90,111 +118,6 @@ fn problem(finding: &Finding, reason: &str) -> Diagnostic {
         let label = Label::new(finding.span, "this qualifier does not fit the type");
         Diagnostic::new(finding.rule, reason, label, "change the qualifier or the type")
     }
-}
-
-impl Origin<'_> {
-    /// What varies, as the subject of a sentence.
-    fn what(&self) -> String {
-        let name = &self.source.name;
-        // The user wrote a placeholder, and has never seen the call that it expands to.
-        let is_placeholder = name.starts_with("Argument::");
-        match (self.source.rule, self.source.order_only) {
-            (Rule::Address, _) if is_placeholder => "a memory address formatted with `{:p}`".to_owned(),
-            (Rule::FsOrder, _) => format!("the order of the entries from `{name}`"),
-            (Rule::HashOrder, _) | (_, true) => match self.subject() {
-                Some(subject) => format!("the order of `{subject}`"),
-                None if is_placeholder => "the order of this formatted value".to_owned(),
-                None if name.contains("::") => format!("the order of `{name}`"),
-                None => format!("the order of this `{name}`"),
-            },
-            (Rule::Random, _) => format!("a random value from `{name}`"),
-            (Rule::Address, _) => format!("a memory address from `{name}`"),
-            (Rule::ProcessId, _) => format!("an identifier from `{name}`"),
-            (Rule::Time, _) => format!("the time from `{name}`"),
-            (Rule::Env, _) => format!("the environment, read by `{}`,", self.call()),
-            (Rule::Concurrency, _) => format!("the scheduling of threads, seen through `{name}`,"),
-            (Rule::FsMetadata, _) => format!("file metadata from `{name}`"),
-            (Rule::Network, _) => format!("network data from `{name}`"),
-            (Rule::ChildProcess, _) => format!("a child process's result from `{name}`"),
-            (Rule::Foreign, _) => format!("the result of the foreign code `{name}`"),
-            (Rule::Platform, _) => format!("a platform-dependent value from `{name}`"),
-            _ => format!("the `nondet` value of `{name}`"),
-        }
-    }
-
-    /// The expression whose order varies, if it is short enough to quote.
-    fn subject(&self) -> Option<String> {
-        code::operand(self.sources.text(self.source.subject.unwrap_or(self.span)))
-    }
-
-    /// The call as it is written if that shows a name, as in `env::var("HOME")`.
-    fn call(&self) -> String {
-        let written = code::operand(self.sources.text(self.span));
-        written.filter(|call| call.ends_with("\")")).unwrap_or_else(|| self.source.name.clone())
-    }
-
-    fn label(&self) -> Label {
-        let text = match (self.source.rule, self.source.order_only) {
-            (Rule::FsOrder, _) => "listed in whatever order the file system keeps",
-            (Rule::Annotated, true) => "declared to come in any order",
-            (Rule::Annotated, false) => "declared to be nondeterministic",
-            (Rule::Platform, _) => "can differ between targets and versions",
-            (Rule::Concurrency, true) => "ordered by which thread gets there first",
-            (Rule::HashOrder, _) | (_, true) => "visited in a different order on each run",
-            (Rule::Random | Rule::Time | Rule::ProcessId, _) => "different on each run",
-            (Rule::Address, _) => "depends on where the value is in memory",
-            (Rule::Env, _) => "depends on where and by whom the program is run",
-            (Rule::Concurrency, _) => "depends on which thread gets there first",
-            (Rule::FsMetadata, _) => "can differ between copies of the same files",
-            (Rule::Network, _) => "depends on the network and the peer",
-            (Rule::ChildProcess, _) => "depends on another program",
-            _ => "cannot be checked",
-        };
-        Label::new(self.span, text)
-    }
-
-    /// The origin's label, and one for each step that adds something.
-    fn path(&self, steps: &[Step]) -> Vec<Label> {
-        let mut labels = vec![self.label()];
-        for label in steps.iter().filter_map(|step| self.step(step)) {
-            if !labels.iter().any(|seen| seen.span == label.span && (label.minor || seen.text == label.text)) {
-                labels.push(label);
-            }
-        }
-        labels
-    }
-
-    fn step(&self, step: &Step) -> Option<Label> {
-        let written = self.sources.text(step.span);
-        let text = match step.kind {
-            StepKind::Origin => return None,
-            StepKind::Passed => "passed to this call".to_owned(),
-            StepKind::Returned => "comes out of this call".to_owned(),
-            StepKind::Branch => "decides what runs here".to_owned(),
-            StepKind::Positional => "the result depends on which element comes where".to_owned(),
-            StepKind::Accumulated => "the outcome of this update depends on the order".to_owned(),
-            StepKind::Collected => "elements are added in that order".to_owned(),
-            StepKind::EarlyExit => "stops at whichever element comes first".to_owned(),
-            StepKind::Stored => "kept for a later call".to_owned(),
-            StepKind::Ties => {
-                let order = match self.source.rule {
-                    Rule::HashOrder => "hash order",
-                    Rule::FsOrder => "listing order",
-                    _ => "earlier order",
-                };
-                match code::sort_key(written) {
-                    Some(key) => format!("entries with equal `{key}` keep their {order}"),
-                    None => format!("entries that compare equal keep their {order}"),
-                }
-            }
-        };
-        let minor = matches!(step.kind, StepKind::Passed | StepKind::Returned);
-        Some(Label { minor, ..Label::new(step.span, text) })
-    }
-}
-
-fn has(steps: &[Step], kind: StepKind) -> bool {
-    steps.iter().any(|step| step.kind == kind)
 }
 
 fn sink_name(flow: &Flow) -> &'static str {
@@ -229,9 +152,4 @@ fn sink_label(flow: &Flow) -> &'static str {
         (Sink::Api, Some(ApiExit::Callback)) => "passed to the caller's code here",
         (Sink::Api, Some(ApiExit::Result) | None) => "returned to the caller",
     }
-}
-
-pub(crate) fn coarse_note(function: Option<&str>) -> String {
-    let code = function.map_or("derived code".to_owned(), |name| format!("`{name}`"));
-    printable(&format!("it passes through {code}, which was analysed coarsely, so this path may not be real"))
 }

@@ -18,10 +18,12 @@ struct hashbrown::hash_map::{Iter, IterMut, IntoIter, Keys, Values, ValuesMut, D
 #[cfg(version = "2")] #[fixed_hasher] struct rustc_hash::{FxBuildHasher, FxSeededState};
 
 impl ahash::RandomState {
+    #[help("use `RandomState::with_seeds` with fixed seeds")]
     #[source(random)] fn new, with_seed, generate_with();
     #[does(mix(seed(self), observe(core::hash::Hash::hash, value)))] fn hash_one(&self, value);
 }
 impl core::default::Default for ahash::AHasher {
+    #[help("replace `AHasher::default()` with the hasher of a `RandomState::with_seeds` that has fixed seeds")]
     #[source(random)] fn default();
 }
 impl ahash::{HashMapExt, HashSetExt}, foldhash::{HashMapExt, HashSetExt} for _ {
@@ -128,10 +130,12 @@ impl smallvec::SmallVec {
 impl dashmap::{DashMap, DashSet} {
     #[does(cell(empty()))] fn new, with_capacity, with_hasher();
     #[does(length(*open(self)))] fn len, is_empty(&self);
+    #[help("collect the entries and sort them by key first")]
     #[does(shuffle(hash_order, retype(*open(self), det())))] fn iter(&self);
     #[does(mix(length(*open(self)), key))] fn contains, contains_key(&self, key);
 }
 impl core::iter::IntoIterator for dashmap::{DashMap, DashSet} {
+    #[help("collect the entries and sort them by key first")]
     #[does(shuffle(hash_order, retype(*open(self), det())))] fn into_iter(self);
 }
 impl core::default::Default for dashmap::{DashMap, DashSet} {

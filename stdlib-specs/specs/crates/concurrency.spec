@@ -27,16 +27,26 @@ impl rayon::iter::{IntoParallelIterator, IntoParallelRefIterator, IntoParallelRe
     #[does(items(self))] fn into_par_iter, par_iter, par_iter_mut(self);
 }
 impl rayon::iter::ParallelBridge for _ {
+    #[varies("the order in which `par_bridge` hands out its items", "the items go to whichever thread is free")]
+    #[help("start from an indexed iterator such as `par_iter`, which keeps the order, or sort the results")]
     #[does(shuffle(concurrency, self))] fn par_bridge(self);
 }
 impl rayon::iter::ParallelExtend for _ {
     #[does(extend(self, source))] fn par_extend(&mut self, source);
 }
 impl rayon::iter::{ParallelIterator, IndexedParallelIterator} for _ {
+    #[varies("the order in which {} runs its closure", "the calls run on several threads, in any order")]
+    #[help("have the closure return its result and leave shared state alone; `collect` keeps the results in order")]
     #[does(map(in_parallel(self, change), |element| change(element)))] fn map(self, change);
+    #[varies("the order in which {} runs its closure", "the calls run on several threads, in any order")]
+    #[help("have the closure return its result and leave shared state alone; `collect` keeps the results in order")]
     #[does(filter(in_parallel(self, test), |element| test(element)))] fn filter(self, test);
+    #[varies("the order in which {} runs its closure", "the calls run on several threads, in any order")]
+    #[help("have the closure return its result and leave shared state alone; `collect` keeps the results in order")]
     #[does(flatten(map(in_parallel(self, change), |element| change(element))))]
     fn filter_map, flat_map, flat_map_iter(self, change);
+    #[varies("the order in which {} runs its closure", "the calls run on several threads, in any order")]
+    #[help("use `map` and `collect`, which keep the order, and act on the results afterwards")]
     #[does(in_parallel(self, act))] fn for_each, inspect(self, act);
     #[does(items(self))] fn copied, cloned, rev, with_min_len, with_max_len(self);
     #[does(chain(self, other))] fn chain(self, other);
@@ -47,15 +57,27 @@ impl rayon::iter::{ParallelIterator, IndexedParallelIterator} for _ {
     #[does(search(shuffle(concurrency, self), test))] fn any(self, test);
     #[does(search_for_failure(shuffle(concurrency, self), test))] fn all(self, test);
     #[does(find(self, test))] fn find_first, find_last(self, test);
+    #[varies("the match that `find_any` returns", "whichever thread finds a match first wins")]
+    #[help("use `find_first`, which returns the earliest match")]
     #[does(find(shuffle(concurrency, self), test))] fn find_any(self, test);
     #[does(least(sorted(self)))] fn min, max(self);
     #[does(least(sorted_by(self, order)))] fn min_by, max_by(self, order);
     #[does(least(sorted_by_key(self, key)))] fn min_by_key, max_by_key(self, key);
+    #[varies("the grouping of the terms in {}", "the threads split the terms differently on each run")]
+    #[help("collect the terms into a `Vec`, and combine them one after another")]
     #[does(fold(shuffle(concurrency, self), retype(det(), result_type()), |sum, it| commute(add, sum, it)))] fn sum(self);
+    #[varies("the grouping of the terms in {}", "the threads split the terms differently on each run")]
+    #[help("collect the terms into a `Vec`, and combine them one after another")]
     #[does(fold(shuffle(concurrency, self), retype(det(), result_type()), |all, it| commute(multiply, all, it)))]
     fn product(self);
+    #[varies("the grouping of the terms in {}", "the threads split the terms differently on each run")]
+    #[help("collect the terms into a `Vec`, and combine them one after another")]
     #[does(regroup(self, identity(), step))] fn reduce(self, identity, step);
+    #[varies("the grouping of the terms in {}", "the threads split the terms differently on each run")]
+    #[help("collect the terms into a `Vec`, and combine them one after another")]
     #[does(let all = items(self); maybe(length(all), regroup(all, element(all), step)))] fn reduce_with(self, step);
+    #[varies("the error that {} stops at", "whichever thread fails first wins")]
+    #[help("collect into a `Vec` of results, and then take the first error from that")]
     #[does(collect_racing(self, result_type()))] fn collect, unzip(self);
     #[does(*target = items(self))] fn collect_into_vec(self, target);
     #[does(
@@ -63,9 +85,16 @@ impl rayon::iter::{ParallelIterator, IndexedParallelIterator} for _ {
         succeed((), result_type())
     )]
     fn try_for_each(self, act);
+    #[varies("the way in which {} splits its work", "the threads split the items differently on each run")]
+    #[help("use `map` and `collect`, and combine the results one after another")]
     #[source(concurrency)]
-    fn fold, fold_with, try_fold, try_reduce, map_with, map_init, for_each_with, for_each_init, find_map_any,
-        position_any, take_any, skip_any, take_any_while, skip_any_while, while_some(self, first, second);
+    fn fold, fold_with, try_fold, try_reduce, map_with, map_init, for_each_with, for_each_init(self, first, second);
+    #[varies("the match that {} returns", "whichever thread finds a match first wins")]
+    #[help("use `find_map_first` or `position_first`, which return the earliest match")]
+    #[source(concurrency)] fn find_map_any, position_any(self, test);
+    #[varies("the choice of items by {}", "whichever items the threads get to first")]
+    #[help("use `take` or `skip` on an indexed iterator, or collect the items first")]
+    #[source(concurrency)] fn take_any, skip_any, take_any_while, skip_any_while, while_some(self, limit);
 }
 impl rayon::slice::ParallelSliceMut for _ {
     #[does(*self = sorted(unsettle(*self)))] fn par_sort, par_sort_unstable(&mut self);
@@ -143,6 +172,8 @@ impl core::iter::IntoIterator for crossbeam_channel::Receiver {
 }
 // `select!` is made of these.
 mod crossbeam_channel::internal {
+    #[varies("the branch that `select!` takes", "picks at random among the branches that are ready")]
+    #[help("receive from the channels in a fixed order, or sort what arrives")]
     #[source(concurrency)] #[does(det())] fn select, try_select, select_timeout();
 }
 impl crossbeam_channel::Select {
@@ -155,11 +186,17 @@ impl crossbeam_channel::SelectedOperation {
 
 // A task is a thread, since its steps interleave with those of others.
 #[cfg(feature = "rt")] mod tokio::task {
+    #[varies("the scheduling of the tasks from {}", "runs at the same time as other code")]
+    #[help("have each task return its result, and await the handles in a fixed order")]
     #[does(spawn(|| run(future)))] fn spawn, spawn_local(future);
+    #[varies("the scheduling of the tasks from {}", "runs at the same time as other code")]
+    #[help("have each task return its result, and await the handles in a fixed order")]
     #[does(spawn(|| body()))] fn spawn_blocking(body);
 }
 #[cfg(feature = "rt")] impl tokio::runtime::{Runtime, Handle} {
     #[does(run(future))] fn block_on(&self, future);
+    #[varies("the scheduling of the tasks from {}", "runs at the same time as other code")]
+    #[help("have each task return its result, and await the handles in a fixed order")]
     #[does(spawn(|| run(future)))] fn spawn(&self, future);
 }
 #[cfg(feature = "rt")] impl core::future::Future for tokio::task::JoinHandle {
@@ -169,14 +206,24 @@ impl crossbeam_channel::SelectedOperation {
 #[cfg(feature = "rt")] impl tokio::task::JoinSet {
     #[does(empty())] fn new();
     #[does(length(self))] fn len, is_empty(&self);
+    #[varies("the scheduling of the tasks from {}", "runs at the same time as other code")]
+    #[help("have each task return its result, and await the handles in a fixed order")]
     #[does(add(self, spawn(|| run(future))); det())] fn spawn(&mut self, future);
+    #[varies("the scheduling of the tasks from {}", "runs at the same time as other code")]
+    #[help("have each task return its result, and await the handles in a fixed order")]
     #[does(add(self, spawn(|| body())); det())] fn spawn_blocking(&mut self, body);
+    #[varies("the order in which the tasks of a `JoinSet` finish", "yields whichever task finishes first")]
+    #[help("sort the results, or keep the handles from `spawn` in a `Vec` and await them in turn")]
     #[does(pick_if_any(map(shuffle(concurrency, *self), |task| either(ok(join(task)), err(det())))))]
     fn join_next, try_join_next(&mut self);
+    #[varies("the order in which the tasks of a `JoinSet` finish", "yields whichever task finishes first")]
+    #[help("sort the results, or keep the handles from `spawn` in a `Vec` and await them in turn")]
     #[does(map(shuffle(concurrency, self), |task| join(task)))] fn join_all(self);
 }
 #[cfg(feature = "macros")] mod tokio::macros::support {
     // `select!` starts at a random branch.
+    #[varies("the branch that `select!` takes", "picks at random among the branches that are ready")]
+    #[help("start it with `biased;`, which tries the branches from top to bottom")]
     #[source(concurrency)] fn thread_rng_n(count);
 }
 #[cfg(feature = "time")] #[says(time)] struct tokio::time::Instant;
@@ -286,7 +333,11 @@ mod futures_executor {
     #[does(cell(items(source)))] fn from_iter(source);
 }
 #[cfg(feature = "alloc")] impl futures_util::StreamExt for futures_util::stream::FuturesUnordered {
+    #[varies("the order in which the futures of a `FuturesUnordered` finish", "yields whichever future finishes first")]
+    #[help("use `FuturesOrdered`, or sort the results")]
     #[does(ready(pick_if_any(completed(retype(*open(self), det())))))] fn next(&mut self);
+    #[varies("the order in which the futures of a `FuturesUnordered` finish", "yields whichever future finishes first")]
+    #[help("use `FuturesOrdered`, or sort the results")]
     #[does(ready(collect(completed(retype(*open(self), det())), type_arg(1, result_type()))))] fn collect(self);
 }
 #[cfg(feature = "alloc")] impl futures_util::StreamExt for futures_util::stream::FuturesOrdered {
@@ -295,29 +346,41 @@ mod futures_executor {
 }
 mod futures_util::stream {
     #[does(items(source))] fn iter(source);
+    #[varies("the order in which {} merges its streams", "yields from whichever stream is ready")]
+    #[help("use `chain`, or sort the items")]
     #[source(concurrency)] fn select, select_all(left, right);
 }
 mod futures_util::future {
     #[does(ready(map(futures, |future| run(future))))] fn join_all(futures);
     #[does(ready((run(left), run(right))))] fn join(left, right);
+    #[varies("the error that `try_join_all` stops at", "whichever future fails first wins")]
+    #[help("use `join_all`, and then take the first error from its results")]
     #[does(
         let all = map(futures, |future| run(future));
         for outcome in shuffle(concurrency, all) { case(outcome, |_| (), |error| return ready(err(error))) };
         ready(ok(map(all, |outcome| payload(0, outcome))))
     )]
     fn try_join_all(futures);
+    #[varies("the future that {} finishes with", "whichever future finishes first wins")]
+    #[help("await the futures in a fixed order")]
     #[source(concurrency)] fn select, select_all, select_ok(left, right);
 }
 impl futures_util::StreamExt for _ {
     #[does(map(self, |element| change(element)))] fn map(self, change);
     #[does(map(self, |future| run(future)))] fn buffered(self, limit);
+    #[varies("the order in which the futures of `buffer_unordered` finish", "yields whichever future finishes first")]
+    #[help("use `buffered`, which runs as many futures at once and keeps their order")]
     #[does(completed(self))] fn buffer_unordered(self, limit);
     #[does(ready(pick_if_any(items(self))))] fn next(&mut self);
     #[does(ready(collect(self, type_arg(1, result_type()))))] fn collect(self);
     #[does(for element in self { run(act(element)) }; ready(()))] fn for_each(self, act);
+    #[varies("the order in which `for_each_concurrent` runs its futures", "the futures take turns in no fixed order")]
+    #[help("use `map` and `buffered`, and act on the results in turn")]
     #[does(for element in shuffle(concurrency, self) { run(act(element)) }; ready(()))] fn for_each_concurrent(self, limit, act);
 }
 #[cfg(feature = "async-await-macro")] mod futures_util::__private::async_await {
     // `select!` tries its branches in a pseudo-random order.
+    #[varies("the branch that `select!` takes", "picks at random among the branches that are ready")]
+    #[help("use `select_biased!`, which tries the branches from top to bottom")]
     #[source(concurrency)] fn shuffle(branches);
 }

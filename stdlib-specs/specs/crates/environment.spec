@@ -44,15 +44,21 @@ impl jiff::tz::TimeZone {
 let temporary_file = || io(temporary(source(random)));
 
 mod tempfile {
+    #[varies("the random name from {}", "gets a new name on each run")]
+    #[help("keep the temporary name out of the output: show a fixed name, or the path below the temporary folder")]
     #[does(temporary_file())] fn tempdir, tempdir_in();
     #[does(io(det()))] fn tempfile, tempfile_in();
 }
 impl tempfile::{TempDir, NamedTempFile, Builder} {
+    #[varies("the random name from {}", "gets a new name on each run")]
+    #[help("keep the temporary name out of the output: show a fixed name, or the path below the temporary folder")]
     #[does(temporary_file())] fn new_in, with_prefix, with_suffix, tempdir, tempdir_in, tempfile, tempfile_in();
     #[does(self)] fn path(&self);
     #[does(change_file(path, ()))] fn persist, persist_noclobber(self, path);
 }
 impl tempfile::{TempDir, NamedTempFile} {
+    #[varies("the random name from {}", "gets a new name on each run")]
+    #[help("keep the temporary name out of the output: show a fixed name, or the path below the temporary folder")]
     #[does(temporary_file())] fn new();
 }
 
@@ -63,6 +69,7 @@ let sorted_entries = |entries, order| sort(entries, |a, b| order(payload(0, a), 
 #[failure] struct walkdir::Error, ignore::Error;
 
 impl walkdir::WalkDir {
+    #[help("add `.sort_by_file_name()` to the walk")]
     #[does(walk_folder(root))] fn new(root);
     #[does(counted(self, setting))]
     fn min_depth, max_depth, max_open, follow_links, follow_root_links, contents_first, same_file_system(self, setting);
@@ -80,6 +87,7 @@ impl walkdir::DirEntry, ignore::DirEntry {
     #[does(read_file(self))] fn metadata(&self);
 }
 impl ignore::{Walk, WalkBuilder} {
+    #[help("make the walk with a `WalkBuilder`, and call `.sort_by_file_path(|a, b| a.cmp(b))` on that")]
     #[does(walk_folder(root))] fn new(root);
 }
 impl ignore::WalkBuilder {
@@ -89,6 +97,7 @@ impl ignore::WalkBuilder {
     #[does(*self = chain(*self, walk_folder(root)); self)] fn add(&mut self, root);
     #[does(*self = sorted_entries(*self, order); self)] fn sort_by_file_name, sort_by_file_path(&mut self, order);
     #[does(self)] fn build(&self);
+    #[help("collect the entries, and sort them by path once the walk is over")]
     #[does(shuffle(concurrency, self))] fn build_parallel(&self);
 }
 

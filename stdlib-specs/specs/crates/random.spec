@@ -8,14 +8,19 @@ impl core::default::Default for rand::rngs::ThreadRng {
     #[source(random)] fn default();
 }
 mod rand {
+    #[help("use a generator from `SeedableRng::seed_from_u64`, such as `StdRng`, and take the seed as an input")]
     #[source(random)] fn random();
+    #[help("use a generator from `SeedableRng::seed_from_u64`, such as `StdRng`, and take the seed as an input")]
     #[cfg(not(version = "0.10"))] #[source(random)] fn thread_rng();
+    #[help("use a generator from `SeedableRng::seed_from_u64`, such as `StdRng`, and take the seed as an input")]
     #[cfg(any(version = "0.9", version = "0.10"))]
     #[source(random)] fn rng, random_iter, random_range, random_bool, random_ratio, fill(argument);
     #[cfg(version = "0.10")] #[source(random)] fn make_rng();
 }
 impl rand_core::SeedableRng for _ {
+    #[help("use a generator from `SeedableRng::seed_from_u64`, such as `StdRng`, and take the seed as an input")]
     #[cfg(any(version = "0.5", version = "0.6"))] #[source(random)] fn from_entropy();
+    #[help("use a generator from `SeedableRng::seed_from_u64`, such as `StdRng`, and take the seed as an input")]
     #[cfg(version = "0.9")] #[source(random)] fn from_os_rng, try_from_os_rng();
 }
 // These have no state, so every value of the type is a source.
@@ -29,11 +34,13 @@ impl rand::seq::SliceRandom for _ {
 }
 
 mod fastrand {
+    #[help("use a `fastrand::Rng::with_seed`, and take the seed as an input")]
     #[source(random)]
     fn bool, char, alphabetic, alphanumeric, lowercase, uppercase, digit, choice, shuffle, f32, f64, get_seed,
         u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize(argument);
 }
 impl fastrand::Rng {
+    #[help("use `Rng::with_seed`, and take the seed as an input")]
     #[source(random)] fn new();
 }
 impl core::default::Default for fastrand::Rng {
@@ -46,7 +53,9 @@ mod getrandom {
 }
 
 impl uuid::Uuid {
+    #[help("derive the identifier from the data with `Uuid::new_v5`, or take it as an input")]
     #[cfg(feature = "v4")] #[source(random)] fn new_v4();
+    #[help("derive the identifier from the data with `Uuid::new_v5`, or take it as an input")]
     #[cfg(feature = "v7")] #[source(random)] fn new_v7, now_v7(timestamp);
     #[cfg(feature = "v1")] #[source(random)] fn now_v1(node);
     #[cfg(feature = "v6")] #[source(random)] fn now_v6(node);

@@ -12,11 +12,15 @@ impl std::time::{Instant, SystemTime} {
 }
 
 mod std::env {
+    #[help("take the value as an argument, or list the variable under `input-env`")]
     #[does(variable(name))] fn var, var_os(name);
+    #[help("read the variables by name, and list them under `input-env`")]
     #[does(variables())] fn vars, vars_os();
     #[source(env)] fn home_dir();
+    #[help("show paths relative to the current folder, or mark the call with `// det-check: input <reason>`")]
     #[does(io(source(env)))] fn current_dir();
     #[does(io(own_program(source(env))))] fn current_exe();
+    #[help("keep the temporary path out of the output")]
     #[does(temporary(source(env)))] fn temp_dir();
     #[does(det())] fn args, args_os();
     #[does(sink(command, name, opened(value)))] fn set_var, remove_var(name, value);

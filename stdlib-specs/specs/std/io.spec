@@ -39,6 +39,8 @@ let list_folder = |path| {
 mod std::fs {
     #[does(read_file(path))] fn read, read_to_string, read_link, metadata, symlink_metadata, exists(path);
     #[does(list_folder(path))] fn read_dir(path);
+    #[varies("the absolute path from {}", "depends on where the files are")]
+    #[help("show the path as it was given, or relative to a root")]
     #[does(resolve(path))] fn canonicalize(path);
     #[does(change_file(path, contents))] fn write, set_permissions(path, contents);
     #[does(change_file(to, opened(from)))] fn copy, rename, hard_link, soft_link(from, to);
@@ -54,6 +56,8 @@ impl std::path::Path {
     #[does(mix(opened(self), det()))] fn exists, is_file, is_dir, is_symlink(&self);
     #[does(read_file(self))] fn try_exists, metadata, symlink_metadata, read_link(&self);
     #[does(list_folder(self))] fn read_dir(&self);
+    #[varies("the absolute path from {}", "depends on where the files are")]
+    #[help("show the path as it was given, or relative to a root")]
     #[does(resolve(self))] fn canonicalize(&self);
 }
 impl std::fs::DirEntry {

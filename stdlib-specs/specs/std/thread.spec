@@ -1,15 +1,23 @@
 // Threads, locks, atomics and channels.
 
 mod std::thread {
+    #[varies("the scheduling of the threads from {}", "runs at the same time as other code")]
+    #[help("have each thread return its result, and combine those in a fixed order after joining")]
     #[does(spawn(|| body()))] fn spawn(body);
     #[does(scope(|| body(det())))] fn scope(body);
     #[does(())] fn sleep, yield_now(duration);
 }
 impl std::thread::Scope {
+    #[varies("the scheduling of the threads from {}", "runs at the same time as other code")]
+    #[help("have each thread return its result, and combine those in a fixed order after joining")]
     #[does(spawn(|| body()))] fn spawn(&self, body);
 }
 impl std::thread::Builder {
+    #[varies("the scheduling of the threads from {}", "runs at the same time as other code")]
+    #[help("have each thread return its result, and combine those in a fixed order after joining")]
     #[does(io(spawn(|| body())))] fn spawn(self, body);
+    #[varies("the scheduling of the threads from {}", "runs at the same time as other code")]
+    #[help("have each thread return its result, and combine those in a fixed order after joining")]
     #[does(io(spawn(|| body())))] fn spawn_scoped(self, scope, body);
 }
 impl std::thread::{JoinHandle, ScopedJoinHandle} {

@@ -99,9 +99,11 @@ impl core::hash::BuildHasher for _ {
     #[does(mix(seed(self), observe(core::hash::Hash::hash, value)))] fn hash_one(&self, value);
 }
 impl std::hash::RandomState {
+    #[help("replace `RandomState` with a hasher that has a fixed seed, such as `BuildHasherDefault<DefaultHasher>`")]
     #[source(random)] fn new();
 }
 impl core::default::Default for std::hash::RandomState {
+    #[help("replace `RandomState` with a hasher that has a fixed seed, such as `BuildHasherDefault<DefaultHasher>`")]
     #[source(random)] fn default();
 }
 impl std::hash::DefaultHasher {

@@ -1,6 +1,6 @@
 //! Describes data types, traits and statics.
 
-use det_check_ir::{Adt, CrateKind, Field, Static, Trait, Variant};
+use det_check_ir::{Adt, CrateKind, Field, Span, Static, Trait, Variant};
 use ra_ap_hir_def::attrs::AttrFlags;
 use ra_ap_hir_def::hir::generics::GenericParams;
 use ra_ap_hir_def::signatures::{
@@ -10,6 +10,7 @@ use ra_ap_hir_def::src::{HasChildSource, HasSource};
 use ra_ap_hir_def::{AdtId, AssocItemId, FieldId, Lookup, StaticId, TraitId, VariantId};
 use ra_ap_hir_ty::db::HirDatabase;
 use ra_ap_syntax::AstNode;
+use ra_ap_syntax::ast::HasName;
 
 use super::analysis::{Analysis, Callable};
 use super::tables::HirTy;
@@ -91,6 +92,18 @@ impl<'db> Analysis<'db> {
         let in_enum = matches!(variant, VariantId::EnumVariantId(_));
         let types = self.db.field_types(variant).iter();
         types.map(move |(id, field)| (field.ty().skip_binder(), in_enum || visibilities[id].is_public()))
+    }
+
+    pub(super) fn span_of_field(&self, variant: VariantId, index: u32) -> Option<Span> {
+        let (id, _) = variant.fields(self.db).fields().iter().nth(index as usize)?;
+        let all = self.is_in_workspace(variant).then(|| variant.child_source(self.db))?;
+        // Its attributes and doc comments are left out.
+        let (start, ty) = all.value[id].as_ref().either(
+            |tuple| (None, tuple.ty()),
+            |record| (record.name().map(|name| name.syntax().text_range()), record.ty()),
+        );
+        let ty = ty?.syntax().text_range();
+        Some(self.span(all.with_value(start.map_or(ty, |name| name.cover(ty)))))
     }
 
     fn fields(&self, variant: VariantId) -> Vec<Field> {

@@ -19,8 +19,8 @@ mod types;
 use std::rc::Rc;
 
 use det_check_ir::{
-    Adt, AdtId, Body, Crate, CrateId, FnId, Function, Gap, Instance, Item, MethodOwner, Program, Static, StaticId,
-    Trait, TraitId, TraitRef, Ty, TyKind, TypeArgs,
+    Adt, AdtId, Body, Crate, CrateId, FnId, Function, Gap, Instance, Item, MethodOwner, Program, Span, Static,
+    StaticId, Trait, TraitId, TraitRef, Ty, TyKind, TypeArgs,
 };
 use ra_ap_hir_def::ModuleDefId;
 
@@ -109,6 +109,14 @@ impl Program for Analysis<'_> {
 
     fn spelling(&self, ty: Ty) -> String {
         self.spelling_of(self.hir_ty(ty))
+    }
+
+    fn lacks_ord(&self, ty: Ty) -> bool {
+        self.is_known_to_lack(self.lang.Ord, ty)
+    }
+
+    fn field_span(&self, adt: AdtId, variant: u32, index: u32) -> Option<Span> {
+        self.span_of_field(*self.variants(self.adt_handles.key(adt.0)).get(variant as usize)?, index)
     }
 
     fn resolve(&self, method: FnId, args: &TypeArgs) -> Option<Instance> {

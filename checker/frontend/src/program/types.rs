@@ -4,13 +4,16 @@
 use det_check_ir::{Ty, TyKind, TypeArgs};
 use ra_ap_hir_def::hir::generics::GenericParams;
 use ra_ap_hir_def::signatures::FunctionSignature;
-use ra_ap_hir_def::{FunctionId, GenericDefId, GenericParamId, ItemContainerId, Lookup, TypeAliasId, TypeParamId};
+use ra_ap_hir_def::{
+    FunctionId, GenericDefId, GenericParamId, ItemContainerId, Lookup, TraitId, TypeAliasId, TypeParamId,
+};
 use ra_ap_hir_ty::ImplTraitId;
 use ra_ap_hir_ty::next_solver::infer::DbInternerInferExt;
 use ra_ap_hir_ty::next_solver::{
     AliasTy, AliasTyKind, ClauseKind, Const, DbInterner, GenericArg, GenericArgs, Mutability, ParamEnv, Region,
     SolverDefId, TyKind as HirKind, TypingMode,
 };
+use ra_ap_hir_ty::traits::{ParamEnvAndCrate, implements_trait_unique};
 use ra_ap_rustc_type_ir::inherent::{GenericArgs as _, IntoKind, Ty as _};
 use ra_ap_rustc_type_ir::{
     ExistentialPredicate, Interner, TypeFoldable, TypeFolder, TypeSuperFoldable, TypeVisitableExt,
@@ -79,6 +82,13 @@ impl<'db> Analysis<'db> {
         // Nothing is known of a parameter here, not even that it has a size.
         let as_called = || self.replace_params(self.hir_ty(ty), |_| Some(self.types.caller));
         Some(self.ty(reduced(self.hir_ty(ty)).or_else(|| reduced(as_called()))?))
+    }
+
+    pub(super) fn is_known_to_lack(&self, trait_: Option<TraitId>, ty: Ty) -> bool {
+        let ty = self.hir_ty(ty);
+        let place = ParamEnvAndCrate { param_env: ParamEnv::empty(self.interner), krate: self.graph.probe() };
+        let lacks = |id| threads::guard(|| !implements_trait_unique(ty, self.db, place, id)).unwrap_or(false);
+        ty != self.types.caller && !ty.has_param() && !ty.references_error() && trait_.is_some_and(lacks)
     }
 
     pub(super) fn kind_of(&self, ty: Ty) -> TyKind {

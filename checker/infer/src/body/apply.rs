@@ -15,9 +15,9 @@ use crate::domain::{
 };
 use crate::facts::{Blame, Demand};
 use crate::limits::{CALL_STEPS, DEEPEST_GROWING_TYPE};
-use crate::program::{FnId, Instance, Ty, hash_of};
+use crate::program::{FnId, Instance, Owner, Ty, hash_of};
 use crate::summary::{
-    Aliases, Binding, CallSite, Channel, Chosen, Destination, Key, Output, Port, Question, Request, SharedDemand,
+    Aliases, Binding, CallSite, Channel, Chosen, Destination, Key, Output, Port, Question, Request, Seen, SharedDemand,
     Subject, Substitution, Summary, Use, Via, specialise,
 };
 
@@ -79,6 +79,9 @@ pub(crate) fn call_subject(frame: &mut Frame<'_>, subject: Subject, args: &[Valu
     let subject = without_growth(frame, subject);
     let callee = subject.body().map(|it| it.function);
     let is_derived = callee.is_some_and(|it| frame.facts.program.function(it).derived);
+    if let Some(callee) = subject.body().filter(|_| is_derived && !operands.typed.is_empty()) {
+        note_derived_call(frame, callee, &operands.typed[0]);
+    }
     let sorts_maps = frame.sorts_maps && (is_derived || matches!(subject, Subject::Observe(..)));
     let key = Key { checking: frame.obligations.next_call, sorts_maps, ..Key::default() };
     let mut binding = Binding::new(&frame.store, args);
@@ -114,6 +117,13 @@ pub(crate) fn call_subject(frame: &mut Frame<'_>, subject: Subject, args: &[Valu
     commit(frame, &chosen.summary, application)
 }
 
+/// A derived impl that the user calls by name shows its receiver, as one that a library calls does.
+fn note_derived_call(frame: &mut Frame<'_>, callee: &Instance, receiver: &Typed) {
+    if let Owner::Impl { declaration: Some(method), .. } = frame.facts.program.function(callee.function).owner {
+        frame.note(Seen::Shown { method, ty: receiver.ty, subject: receiver.span, sorts_maps: false });
+    }
+}
+
 /// In polymorphic recursion the types would never stop growing, so they become unknown.
 fn without_growth(frame: &Frame<'_>, subject: Subject) -> Subject {
     let program = frame.facts.program;
@@ -139,6 +149,8 @@ fn instantiate_summary(
 ) -> Application {
     let (binding, footprint) = (substitution.binding, &summary.footprint);
     let mut application = Application { result: substitution.value(&summary.result), ..Application::default() };
+    let emerging = substitution.emerging.map(|hop| Hop { kind: HopKind::Written, ..hop });
+    let substitution = &Substitution { emerging, ..*substitution };
     for (location, slot) in summary.store.slots() {
         let Some(path) = location.input() else {
             let cell = Slot { value: substitution.value(&slot.value), ..slot.clone() };
@@ -336,7 +348,7 @@ fn by_port(output: &Output, substitution: &Substitution<'_>) -> Output {
         }
         for label in taint.inputs() {
             let arriving = substitution.input(label);
-            all.add(&arriving, label.hop.filter(|it| it.kind == HopKind::Coarse));
+            all.add(&arriving, label.hop.filter(|it| matches!(it.kind, HopKind::Coarse | HopKind::BRANCH)));
             new.add_port(Port::Input(label.path, label.facets), arriving);
         }
         all.finish()

@@ -15,7 +15,7 @@ use crate::domain::{
 };
 use crate::facts::{Facts, Idiom, Layout, Types};
 use crate::program::{Body, Expr, ExprId, Function, Instance, LocalDecl, Ty, hash_of};
-use crate::summary::{Effects, Evidence, Question, Summaries};
+use crate::summary::{Effects, Evidence, Question, Seen, Sighting, Summaries};
 
 pub(crate) struct Frame<'a> {
     pub(crate) facts: Facts<'a>,
@@ -194,6 +194,12 @@ impl<'a> Frame<'a> {
                 value.for_each_input(&mut |path| _ = self.asked.insert((path, question)))
             }
             _ => self.asked.extend(value.inputs().iter().map(|path| (*path, question))),
+        }
+    }
+
+    pub(crate) fn note(&mut self, seen: Seen) {
+        if !self.is_derived {
+            self.evidence.sightings.insert(Sighting { span: self.span, function: self.instance.function, seen });
         }
     }
 

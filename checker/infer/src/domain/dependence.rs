@@ -1,5 +1,6 @@
 //! Which facets of which inputs something depends on.
 
+use det_check_ir::StepKind;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
@@ -37,7 +38,7 @@ bitflags::bitflags! {
 pub(crate) struct InputLabel {
     pub(crate) path: InputPath,
     pub(crate) facets: Facets,
-    /// The first notable thing on its way. Like a trace, it takes no part in equality.
+    /// The most notable thing on its way. Like a trace, it takes no part in equality.
     pub(crate) hop: Option<Hop>,
 }
 
@@ -93,9 +94,19 @@ impl InputLabel {
         InputLabel { path, facets: facet.closed() | self.facets & Facets::ALL_CAUSES, hop: self.hop }
     }
 
-    /// Plain data is the best way for a label to arrive, and coarse code the worst.
+    pub(super) fn by_way_of(&self, hop: Hop) -> InputLabel {
+        if self.takes(hop) { InputLabel { hop: Some(hop), ..*self } } else { *self }
+    }
+
+    /// Of two hops the worse one stays, and otherwise the first. A sort that was not enough is the
+    /// place to mend, so a branch does not hide it.
+    fn takes(&self, hop: Hop) -> bool {
+        let is_tie = |it: Hop| it.kind == HopKind::Step(StepKind::Ties);
+        rank(Some(hop)) > self.rank() && !(self.hop.is_some_and(is_tie) && hop.kind == HopKind::BRANCH)
+    }
+
     fn rank(&self) -> u8 {
-        self.hop.map_or(0, |hop| if hop.kind == HopKind::Coarse { 2 } else { 1 })
+        rank(self.hop)
     }
 
     /// The label of a larger input, if the path goes on past the first access that `is_too_far`.
@@ -161,12 +172,10 @@ impl InputSet {
     }
 
     pub(crate) fn with_hop(&self, hop: Hop) -> InputSet {
-        let takes = |label: &InputLabel| label.hop.is_none() || hop.kind == HopKind::Coarse;
-        if !self.labels().iter().any(takes) {
+        if !self.labels().iter().any(|label| label.takes(hop)) {
             return self.clone();
         }
-        let noted = |label: &InputLabel| if takes(label) { InputLabel { hop: Some(hop), ..*label } } else { *label };
-        InputSet(Some(self.labels().iter().map(noted).collect()))
+        InputSet(Some(self.labels().iter().map(|label| label.by_way_of(hop)).collect()))
     }
 
     /// Merges labels until few are left: first those inside enums, which is where types recur, and then
@@ -195,6 +204,15 @@ impl InputSet {
         }
         InputSet((!labels.is_empty()).then(|| labels.as_slice().into()))
     }
+}
+
+/// Plain data is the best way for a label to arrive, and coarse code the worst.
+fn rank(hop: Option<Hop>) -> u8 {
+    hop.map_or(0, |hop| match hop.kind {
+        HopKind::Coarse => 3,
+        HopKind::BRANCH => 2,
+        _ => 1,
+    })
 }
 
 fn drop_implied(labels: &mut InputLabels) {

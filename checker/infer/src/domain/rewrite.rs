@@ -6,6 +6,7 @@ use super::place::{Location, Place, Projection};
 use super::symbol::{Keys, Symbol, SymbolPath};
 use super::symbolic::{Change, EventId, Symbolic};
 use super::taint::{Label, Taint};
+use super::trace::Hop;
 use super::value::{Leaf, Node, Referent, Shape, Value};
 
 /// What a symbol stood for.
@@ -188,5 +189,18 @@ impl<F: Fn(&Label) -> Option<Taint>> Rewrite for Relabel<F> {
 
     fn label(&self, label: &Label) -> Option<Taint> {
         self.0(label)
+    }
+}
+
+/// Notes a hop on the way of each origin in a value.
+pub(crate) struct Noting(pub(crate) Hop);
+
+impl Rewrite for Noting {
+    fn affects(&self, measure: Measure) -> bool {
+        measure.labels
+    }
+
+    fn taint(&self, taint: &Taint) -> Taint {
+        taint.with_hop_of_origins(self.0)
     }
 }

@@ -196,13 +196,13 @@ impl Taint {
         Taint { labels, inputs: self.inputs.with_hop(hop) }
     }
 
-    /// Notes a step on the way of some labels, which is not worth noting for an input.
-    pub(crate) fn step_labels(&self, span: Span, kind: StepKind, takes: impl Fn(&Label) -> bool) -> Taint {
-        if self.entries().len() > MOST_TRACED_LABELS {
+    /// Notes a hop on the way of the origins, which is not worth noting for other labels.
+    pub(crate) fn with_hop_of_origins(&self, hop: Hop) -> Taint {
+        if self.entries().len() > MOST_TRACED_LABELS || self.labels().all(|label| label.origin().is_none()) {
             return self.clone();
         }
-        let step = |label: &Label, trace: &Trace| trace.with(takes(label).then_some(Hop::step(span, kind)));
-        Taint { labels: self.map_traces(step), inputs: self.inputs.clone() }
+        let noted = |label: &Label, trace: &Trace| trace.with(label.origin().map(|_| hop));
+        Taint { labels: self.map_traces(noted), inputs: self.inputs.clone() }
     }
 
     /// Replaces labels by sets of labels, whose traces go on as that of the label replaced did.
@@ -233,9 +233,9 @@ impl Taint {
 
     /// Whether the hop changes the trace of some label.
     fn notes(&self, hop: Option<Hop>) -> bool {
-        hop.is_some_and(|hop| match hop.kind {
-            HopKind::Coarse => self.entries().iter().any(|(_, trace)| trace.coarse().is_none()),
-            HopKind::Step(_) => self.entries().len() <= MOST_TRACED_LABELS,
+        hop.is_some_and(|hop| {
+            hop.kind != HopKind::Coarse && self.entries().len() <= MOST_TRACED_LABELS
+                || self.entries().iter().any(|(_, trace)| trace.is_worsened_by(hop))
         })
     }
 
@@ -270,11 +270,7 @@ impl TaintBuilder {
             }
             return;
         }
-        let noted = |label: &InputLabel| {
-            let is_coarse = hop.is_some_and(|it| it.kind == HopKind::Coarse);
-            InputLabel { hop: if is_coarse { hop } else { label.hop.or(hop) }, ..*label }
-        };
-        self.inputs.extend(taint.inputs().iter().map(noted));
+        self.inputs.extend(taint.inputs().iter().map(|label| hop.map_or(*label, |hop| label.by_way_of(hop))));
     }
 
     pub(crate) fn add_inputs(&mut self, paths: &[InputPath], facets: Facets) {

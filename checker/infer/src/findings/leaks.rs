@@ -1,10 +1,12 @@
 //! One finding for each origin that reaches a sink.
 
+use det_check_ir::remark::{PathRemark, Remark, RemarkKind, rank};
 use std::collections::{BTreeMap, BTreeSet};
 
-use det_check_ir::{ApiExit, Detail, Finding, Flow, Remark, RemarkKind, Rule, Sink, Span, StepKind};
+use det_check_ir::{ApiExit, Detail, Finding, Flow, Rule, Sink, Span, StepKind};
 use rayon::prelude::*;
 
+use super::paths::Functions;
 use super::reached::Reached;
 use super::search::{Arrival, Route, routes};
 use crate::domain::{Label, Origin, OriginKind};
@@ -15,8 +17,8 @@ use crate::summary::Channel;
 
 type SinkKind = (Sink, Option<ApiExit>);
 
-/// The leaks, each with the coarsely summarised function on its first path, if there is one.
-pub(crate) fn leaks(reached: &Reached<'_>) -> Vec<(Finding, Option<Span>)> {
+/// The leaks, each with a remark on each of its paths.
+pub(crate) fn leaks(reached: &Reached<'_>, functions: &Functions<'_>) -> Vec<(Finding, Vec<Remark>)> {
     let facts = reached.solver.facts;
     let routes = all_routes(reached);
     let mut by_place: BTreeMap<(Span, Rule), (&Origin, Vec<_>)> = BTreeMap::new();
@@ -34,51 +36,42 @@ pub(crate) fn leaks(reached: &Reached<'_>) -> Vec<(Finding, Option<Span>)> {
             all.push((*kind, route));
         }
     }
-    by_place.into_values().map(|(origin, routes)| finding(facts, origin, routes)).collect()
+    by_place.into_par_iter().map(|(_, (origin, routes))| finding(facts, functions, origin, routes)).collect()
 }
 
-/// The functions of each origin that is in more than one.
-pub(crate) fn shared_origins(reached: &Reached<'_>) -> Vec<Remark> {
-    let outputs = reached.all.iter().flat_map(|(_, evidence)| &evidence.outputs);
-    let labels = outputs.flat_map(|(_, output)| output.value.labels().chain(output.condition.labels()));
-    let mut items: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-    for origin in labels.filter_map(Label::origin).collect::<BTreeSet<_>>() {
-        let item = &reached.solver.facts.program.function(origin.function).path;
-        items.entry((origin.source.rule, origin.span)).or_default().insert(item);
-    }
-    let remarks = |((rule, span), all): (_, BTreeSet<&String>)| {
-        all.into_iter()
-            .map(move |item| Remark { rule, span, kind: RemarkKind::AlsoIn(item.clone()) })
-            .collect::<Vec<_>>()
-    };
-    items.into_iter().filter(|(_, all)| all.len() > 1).flat_map(remarks).collect()
-}
-
-fn finding(facts: Facts<'_>, origin: &Origin, routes: Vec<(SinkKind, &Route)>) -> (Finding, Option<Span>) {
+fn finding(
+    facts: Facts<'_>,
+    functions: &Functions<'_>,
+    origin: &Origin,
+    routes: Vec<(SinkKind, &Route)>,
+) -> (Finding, Vec<Remark>) {
     let flow = |((sink, exit), route): (SinkKind, &Route)| {
         let mut steps = route.trace.steps();
+        let is_minor = |kind| matches!(kind, StepKind::Passed | StepKind::Returned | StepKind::Stored);
         steps.retain(|it| {
-            it.span != facts.probe.1 && (it.kind == StepKind::Ties || it.span != route.span && it.span != origin.span)
+            it.span != facts.probe.1 && !(is_minor(it.kind) && [route.span, origin.span].contains(&it.span))
         });
         let entry = if let Purpose::Exported(id) = route.purpose {
             Some(facts.program.function(id).path.clone())
         } else {
             None
         };
-        (Flow { sink, exit, sink_span: route.span, steps, entry }, route.trace.coarse(), route.is_doubtful)
+        (Flow { sink, exit, sink_span: route.span, steps, entry }, functions.remark_on_route(origin.span, route, exit))
     };
     let mut flows: Vec<_> = routes.into_iter().map(flow).collect();
-    // A path that needs no guess about a caller is the most convincing, and a panic the least.
-    flows.sort_by_key(|(flow, coarse, is_doubtful)| {
-        let guesses = (flow.exit.is_some(), flow.exit == Some(ApiExit::Callback), flow.sink == Sink::Panic);
-        (coarse.is_some(), guesses, *is_doubtful, flow.steps.len(), flow.sink, flow.sink_span)
-    });
+    flows.sort_by_cached_key(|(flow, remark)| (rank(flow, remark), flow.sink_span));
     let mut seen = BTreeSet::new();
-    flows.retain(|(flow, ..)| seen.insert((flow.sink, flow.sink_span)));
-    let coarse = flows[0].1;
+    flows.retain(|(flow, _)| seen.insert((flow.sink, flow.sink_span)));
+    let (rule, span) = (origin.source.rule, origin.span);
+    let remarks = flows.iter().filter(|(_, remark)| *remark != PathRemark::default()).map(|(flow, remark)| Remark {
+        rule,
+        span,
+        kind: RemarkKind::Path(Some((flow.sink, flow.sink_span)), remark.clone()),
+    });
+    let remarks = remarks.collect();
     let detail =
-        Detail::Leak { source: origin.source.clone(), flows: flows.into_iter().map(|(flow, ..)| flow).collect() };
-    (facts.finding(origin.source.rule, origin.span, origin.function, detail), coarse)
+        Detail::Leak { source: origin.source.clone(), flows: flows.into_iter().map(|(flow, _)| flow).collect() };
+    (facts.finding(rule, span, origin.function, detail), remarks)
 }
 
 /// The ways of each origin to a sink, also by way of a thread that was analysed before it was sent anything.

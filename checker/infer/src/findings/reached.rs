@@ -7,13 +7,14 @@ use rustc_hash::FxHashSet;
 
 use crate::domain::{Origin, OriginKind, Trace};
 use crate::program::FnId;
-use crate::solve::{Hosts, Purpose, Solver};
+use crate::solve::{Hosts, Purpose, Solved, Solver};
 use crate::summary::{Channel, Evidence};
 
 pub(crate) struct Reached<'r> {
     pub(crate) solver: &'r Solver<'r>,
     /// Each with the nearest entry point, and those of a program first.
     pub(crate) all: Vec<(Purpose, &'r Evidence)>,
+    pub(crate) solved: Vec<&'r Solved>,
     pub(crate) functions: FxHashSet<FnId>,
     /// The latent origins whose cells are written while their threads run.
     raced: FxHashSet<&'r Origin>,
@@ -22,6 +23,7 @@ pub(crate) struct Reached<'r> {
 impl<'r> Reached<'r> {
     pub(crate) fn new(solver: &'r Solver<'r>, hosts: &'r Hosts) -> Reached<'r> {
         let (mut all, mut seen, mut functions) = (Vec::new(), FxHashSet::default(), FxHashSet::default());
+        let mut all_solved = Vec::new();
         let rank = |purpose: Purpose| {
             [Purpose::Program, Purpose::Contracts].iter().position(|it| *it == purpose).map_or(1, |at| 2 * at)
         };
@@ -36,13 +38,14 @@ impl<'r> Reached<'r> {
             while let Some(&(purpose, evidence)) = all.get(next) {
                 for solved in evidence.callees.iter().filter(|id| seen.insert(**id)).map(|id| solver.solved(*id)) {
                     functions.extend(solved.subject.body().map(|it| it.function));
+                    all_solved.push(solved);
                     all.push((purpose, &solved.evidence));
                 }
                 next += 1;
             }
         }
         let raced = all.iter().flat_map(|(_, evidence)| &evidence.raced).collect();
-        Reached { solver, all, functions, raced }
+        Reached { solver, all, solved: all_solved, functions, raced }
     }
 
     /// Whether the origin stands for something that really varies.

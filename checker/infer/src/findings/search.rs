@@ -9,7 +9,7 @@ use det_check_ir::{ApiExit, Sink, Span, StepKind};
 use rustc_hash::FxHashSet;
 
 use crate::domain::{Facets, Hop, InputLabel, Label, Origin, Taint, Trace};
-use crate::limits::{LONGEST_TRACE, MOST_FLOWS, MOST_PORTS_SEARCHED};
+use crate::limits::{MOST_FLOWS, MOST_PORTS_SEARCHED};
 use crate::solve::{Purpose, Solver};
 use crate::summary::{Evidence, Output, Port, SummaryId, Via};
 
@@ -125,7 +125,7 @@ impl Search<'_> {
 
 impl Route {
     pub(super) fn cost(&self) -> u32 {
-        self.trace.cost() + if self.is_doubtful { LONGEST_TRACE } else { 0 }
+        self.trace.cost() + if self.is_doubtful { Trace::COST_OF_A_DOUBT } else { 0 }
     }
 }
 

@@ -1,10 +1,12 @@
 //! The contracts that are broken.
 
+use det_check_ir::remark::{Remark, RemarkKind};
 use std::collections::{BTreeMap, BTreeSet};
 
 use det_check_ir::{Detail, Finding, Rule, Span, Step, StepKind};
 
 use super::forms::faults_of_form;
+use super::paths::Functions;
 use super::reached::Reached;
 use crate::domain::{Origin, OriginKind, Trace};
 use crate::facts::{Blame, Demand, Facts};
@@ -17,13 +19,13 @@ pub(super) struct Broken<'r> {
     trace: Trace,
 }
 
-/// The violations, each with the coarsely summarised function on the way of its cause, if there is one.
-pub(crate) fn violations(reached: &Reached<'_>) -> Vec<(Finding, Option<Span>)> {
+/// The violations, each with a remark on the way of its cause.
+pub(crate) fn violations(reached: &Reached<'_>, functions: &Functions<'_>) -> Vec<(Finding, Vec<Remark>)> {
     let facts = reached.solver.facts;
-    let mut by_span: BTreeMap<Span, (Finding, Option<Span>)> = BTreeMap::new();
+    let mut by_span: BTreeMap<Span, (Finding, Vec<Remark>)> = BTreeMap::new();
     let faults = reached.all.iter().flat_map(|(_, evidence)| evidence.faults.iter().cloned());
     for fault in faults_of_form(facts).into_iter().chain(faults) {
-        by_span.entry(fault.span).or_insert((fault, None));
+        by_span.entry(fault.span).or_insert((fault, Vec::new()));
     }
     let mut broken = broken_demands(reached);
     broken.retain(|it| {
@@ -33,7 +35,10 @@ pub(crate) fn violations(reached: &Reached<'_>) -> Vec<(Finding, Option<Span>)> 
         (it.demand.instantiation, std::cmp::Reverse(it.demand.found), it.trace.cost(), it.origin.span)
     });
     for it in broken {
-        by_span.entry(it.demand.span).or_insert_with(|| (finding(facts, &it), it.trace.coarse()));
+        by_span.entry(it.demand.span).or_insert_with(|| {
+            let kind = RemarkKind::Path(None, functions.remark_on_trace(&it.trace));
+            (finding(facts, &it), vec![Remark { rule: Rule::Mismatch, span: it.demand.span, kind }])
+        });
     }
     by_span.into_values().collect()
 }

@@ -128,6 +128,7 @@ impl<'p> Importer<'p> {
             variants: source.variants.iter().map(|variant| variant.fields.iter().map(&mut field).collect()).collect(),
             name: source.name.clone(),
             krate: source.krate,
+            variant_names: source.variants.iter().map(|variant| variant.name.clone()).collect(),
             is_enum: source.is_enum,
             borrows: source.borrows,
             destructor: source.destructor.map(|id| self.function(id)),
@@ -139,6 +140,7 @@ impl<'p> Importer<'p> {
     pub(super) fn trait_(&mut self, id: TraitId) {
         let source = self.source.trait_(id);
         let declared = Trait {
+            name: source.name.clone(),
             krate: source.krate,
             methods: source.methods.iter().map(|method| self.function(*method)).collect(),
             supertraits: source.supertraits.clone(),

@@ -97,6 +97,7 @@ pub(crate) struct Adt {
     pub(crate) krate: CrateId,
     pub(crate) is_enum: bool,
     pub(crate) variants: Vec<Vec<FieldDecl>>,
+    pub(crate) variant_names: Vec<String>,
     pub(crate) borrows: bool,
     pub(crate) destructor: Option<FnId>,
 }
@@ -111,6 +112,7 @@ pub(crate) struct FieldDecl {
 
 #[derive(Debug)]
 pub(crate) struct Trait {
+    pub(crate) name: String,
     pub(crate) krate: CrateId,
     pub(crate) methods: Vec<FnId>,
     pub(crate) supertraits: Vec<TraitId>,

@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, OnceLock, mpsc};
 
 use dashmap::DashMap;
-use det_check_ir::{self as ir, AdtId, Crate, CrateId, Gap, MethodOwner, StaticId, TraitId};
+use det_check_ir::{self as ir, AdtId, Crate, CrateId, Gap, MethodOwner, Span, StaticId, TraitId};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::body::{Body, Expr, ExprKind};
@@ -241,6 +241,15 @@ impl Program {
     pub(crate) fn lookup(&self, path: &str) -> Vec<Item> {
         let path = path.to_owned();
         self.ask(move |it| it.source.lookup(&path).into_iter().map(|item| it.item(item)).collect())
+    }
+
+    pub(crate) fn lacks_ord(&self, ty: Ty) -> bool {
+        let source = self.tables.ty(ty).source;
+        self.ask(move |it| it.source.lacks_ord(source))
+    }
+
+    pub(crate) fn field_span(&self, adt: AdtId, variant: u32, index: u32) -> Option<Span> {
+        self.ask(move |it| it.source.field_span(adt, variant, index))
     }
 
     pub(crate) fn crates_named(&self, name: &str) -> Vec<CrateId> {

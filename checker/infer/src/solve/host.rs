@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use det_check_ir::spec::{Class, Role};
-use det_check_ir::{ApiExit, Sink, Span, StaticId, StepKind};
+use det_check_ir::{ApiExit, Sink, StaticId, StepKind};
 use rustc_hash::FxHashSet;
 
 use super::entries::{Start, any_instance};
@@ -14,7 +14,7 @@ use crate::body::export::Export;
 use crate::body::frame::{Frame, Typed};
 use crate::body::interpreter::bare_frame;
 use crate::body::{apply, control, export, memory, outputs};
-use crate::domain::{FieldIndex, InputPath, Keys, Location, Measure, Rewrite, Root, Slot, Store, Taint, Value};
+use crate::domain::{FieldIndex, Hop, InputPath, Keys, Location, Noting, Rewrite, Root, Slot, Store, Taint, Value};
 use crate::facts::Content;
 use crate::limits::{DEEPEST_GROWING_TYPE, DEEPEST_NESTING, MOST_EXPORTED_PARTS};
 use crate::program::{FnId, Ty, TyKind};
@@ -116,8 +116,9 @@ pub(super) fn start(mut frame: Frame<'_>, start: Start, args: &[Typed]) -> Ended
         _ => None,
     });
     let hidden = export.hidden.into_iter().map(|(owner, field, part)| (owner, field, part.value));
-    let stored =
-        |(owner, field, value): (Ty, FieldIndex, Value)| (owner, field, StoredAt(frame.span).value(&lasting(&value)));
+    let stored = |(owner, field, value): (Ty, FieldIndex, Value)| {
+        (owner, field, Noting(Hop::step(frame.span, StepKind::Stored)).value(&lasting(&value)))
+    };
     let kept = hidden.chain(handed_over).map(stored).filter(|(.., value)| !value.is_plain()).collect();
     used.extend(frame.roots.into_iter().flatten().map(Location::Input));
     let mut store = frame.store;
@@ -191,17 +192,4 @@ fn keep_cells(frame: &mut Frame<'_>, typed: &Typed, seen: &mut FxHashSet<(Ty, Va
         _ => vec![Typed::new(typed.value.element(), types.element_type(ty))],
     };
     parts.iter().for_each(|part| keep_cells(frame, part, seen));
-}
-
-/// Marks the step by which a value is kept for later calls.
-struct StoredAt(Span);
-
-impl Rewrite for StoredAt {
-    fn affects(&self, measure: Measure) -> bool {
-        measure.labels
-    }
-
-    fn taint(&self, taint: &Taint) -> Taint {
-        taint.step(self.0, StepKind::Stored)
-    }
 }

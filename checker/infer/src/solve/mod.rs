@@ -13,4 +13,4 @@ pub(crate) use entries::Entries;
 pub(crate) use host::{Hosts, Purpose};
 pub(crate) use run::{run_contracts, run_entries, run_probe};
 pub(crate) use solver::Solver;
-pub(crate) use worklist::Tier;
+pub(crate) use worklist::{Solved, Tier};

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use det_check_ir::{Finding, Span};
+use det_check_ir::{Finding, Rule, Span};
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use super::effects::{Destination, Output};
 use crate::domain::Origin;
-use crate::program::FnId;
+use crate::program::{FnId, Instance, Ty};
 
 /// Names a summary in the solver's table. Its number follows the timing of threads, so it orders nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -25,4 +25,30 @@ pub(crate) struct Evidence {
     pub(crate) assumed: BTreeSet<(FnId, Span)>,
     /// Violations of contracts that are no matter of what arrives.
     pub(crate) faults: Vec<Finding>,
+    /// What explains a finding, or that there is none.
+    pub(crate) sightings: IndexSet<Sighting, FxBuildHasher>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Sighting {
+    pub(crate) span: Span,
+    pub(crate) function: FnId,
+    pub(crate) seen: Seen,
+}
+
+/// What happens at an expression that the user wrote. The `subject` is the operand that it happens to.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Seen {
+    /// A set or a map is walked.
+    Walk { table: Ty, subject: Option<Span>, is_single: bool },
+    /// A trait method visits all of a value.
+    Shown { method: FnId, ty: Ty, subject: Option<Span>, sorts_maps: bool },
+    /// A function without a spec gets a value that holds a hash table.
+    Handed { callee: FnId, ty: Ty, subject: Option<Span> },
+    /// The spec of this function makes an origin.
+    Source(Instance, Rule),
+    /// A hasher of this type is used.
+    Hasher(Ty),
+    /// A sort does away with the order from the origin at this place.
+    Sorted(Span),
 }

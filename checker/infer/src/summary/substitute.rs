@@ -1,11 +1,12 @@
 //! Putting a summary's values in the terms of its caller.
 
-use det_check_ir::{Source, Span, StepKind};
+use det_check_ir::{Source, Span};
 
 use super::binding::Binding;
 use crate::domain::{
-    Data, EventId, Fact, Hop, InputLabel, Label, Leaf, Location, Meaning, Measure, Node, Number, OriginDescription,
-    OriginKind, Place, Referent, Rewrite, Sequence, Shape, Symbol, Symbolic, Tag, Taint, TaintBuilder, Value,
+    Data, EventId, Fact, Hop, HopKind, InputLabel, Label, Leaf, Location, Meaning, Measure, Node, Number,
+    OriginDescription, OriginKind, Place, Referent, Rewrite, Sequence, Shape, Symbol, Symbolic, Tag, Taint,
+    TaintBuilder, Value,
 };
 use crate::limits::CALLS_IN_A_NAME;
 use crate::program::{FnId, hash_of};
@@ -48,8 +49,8 @@ impl Substitution<'_> {
             self.call.function.is_some() && label.origin().is_some_and(|it| it.kind == OriginKind::Derived)
         };
         let mut kept = taint.without_inputs().filter(|label| !is_adopted(label));
-        if let Some(hop) = self.emerging.filter(|_| kept.labels().any(|it| it.origin().is_some())) {
-            kept = kept.step_labels(hop.span, StepKind::Returned, |label| label.origin().is_some());
+        if let Some(hop) = self.emerging {
+            kept = kept.with_hop_of_origins(hop);
         }
         let mut all = self.labels(&kept);
         for (label, trace) in taint.entries().iter().filter(|(label, _)| is_adopted(label)) {
@@ -222,13 +223,15 @@ impl Rewrite for Substitution<'_> {
                 let mut all = TaintBuilder::default();
                 all.add(&own, None);
                 // Many inputs mostly stand for the same causes, of which only the first way is kept.
-                let mut last = Taint::NONE;
+                let (mut last, mut last_is_plain) = (Taint::NONE, false);
                 for label in inputs {
                     let taint = self.input(label);
-                    let is_repeat =
-                        taint.entries().len() > 2 && taint.labels().eq(last.labels()) && label.hop.is_some();
+                    let is_repeat = taint.entries().len() > 2
+                        && taint.labels().eq(last.labels())
+                        && label.hop.is_some()
+                        && last_is_plain;
                     all.add(&if is_repeat { taint.only_inputs() } else { taint.clone() }, label.hop);
-                    last = taint;
+                    (last, last_is_plain) = (taint, is_repeat || label.hop.is_none_or(|it| it.kind != HopKind::BRANCH));
                 }
                 all.finish()
             }

@@ -34,27 +34,30 @@ pub(crate) struct Entry {
     /// The flags of the run that recorded it, as far as they change what is found.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) seen_with: BTreeSet<String>,
-    /// An origin in a macro is in several items, and an older entry may name any of them.
+    /// The finding of this run that it describes, unless it was read from a file.
     #[serde(skip)]
-    pub(crate) other_items: Vec<String>,
+    pub(crate) site: Option<Site>,
 }
 
 /// What must be equal for an entry to stand for a finding.
 pub(crate) type Key = (String, String, String, Rule, String);
 
 /// Where a finding is.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Site {
     pub(crate) package: String,
     pub(crate) item: String,
+    /// An origin in a macro is in several items, and an older entry may name any of them.
     pub(crate) other_items: Vec<String>,
     pub(crate) span: Span,
-    pub(crate) sink: Option<Span>,
+    /// The one that is shown comes first, and `steps` lead to it.
+    pub(crate) sinks: Vec<Span>,
     pub(crate) steps: Vec<Span>,
 }
 
 impl Entry {
     pub(crate) fn new(rule: Rule, site: &Site, sources: &Sources, coverage: &Coverage) -> Entry {
-        let spans = [site.span].into_iter().chain(site.sink).chain(site.steps.iter().copied());
+        let spans = [site.span].into_iter().chain(site.sinks.first().copied()).chain(site.steps.iter().copied());
         let touched = spans.filter_map(|span| sources.file(span.file).package.clone()).chain([site.package.clone()]);
         let mut seen_from: BTreeSet<String> = touched.filter(|package| coverage.is_checked(package)).collect();
         if seen_from.is_empty() {
@@ -68,10 +71,10 @@ impl Entry {
             item: site.item.clone(),
             rule,
             code: quote(sources.text(site.span)),
-            reaches: site.sink.map(|sink| quote(sources.text(sink))).unwrap_or_default(),
+            reaches: site.sinks.first().map(|sink| quote(sources.text(*sink))).unwrap_or_default(),
             seen_from,
             seen_with: coverage.widened_by.union(&coverage.narrowed_by).cloned().collect(),
-            other_items: site.other_items.clone(),
+            site: Some(site.clone()),
         }
     }
 
@@ -84,8 +87,10 @@ impl Entry {
         blake3::hash([&package, &file, &item, rule.name(), &code].join("\0").as_bytes()).to_hex()[..32].to_owned()
     }
 
-    pub(crate) fn has_sink_of(&self, other: &Entry) -> bool {
-        shape(&self.reaches) == shape(&other.reaches)
+    /// Any sink of the finding will do, since an entry names the one that its release showed first.
+    pub(crate) fn has_sink_of(&self, finding: &Entry, sources: &Sources) -> bool {
+        let (own, mut sinks) = (shape(&self.reaches), finding.site.iter().flat_map(|site| &site.sinks));
+        own == shape(&finding.reaches) || sinks.any(|sink| own == shape(&quote(sources.text(*sink))))
     }
 
     /// Whether this run would have reported the finding, were it still there.

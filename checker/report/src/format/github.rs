@@ -18,8 +18,7 @@ pub(super) fn render(report: &Report) -> String {
         };
         let mut lines = vec![headline(diagnostic, sources)];
         lines.extend(diagnostic.secondary().map(|label| format!("{}: {}", sources.place(label.span), label.text)));
-        lines.extend(diagnostic.traces.first().and_then(|trace| trace.entry.clone()));
-        lines.extend(diagnostic.notes.iter().cloned());
+        lines.extend(diagnostic.all_notes().cloned());
         lines.push(format!("help: {}", diagnostic.help));
         text += &format!(
             "::{} file={},line={},endLine={}{columns},title={}::{}\n",

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Style, human, inert_json};
+use super::{Style, excerpt, human, inert_json};
 use crate::Report;
 use crate::diagnostic::{Diagnostic, Label};
 use crate::sources::Sources;
@@ -18,9 +18,7 @@ pub(super) fn render(report: &Report, style: Style) -> String {
 fn diagnostic(diagnostic: &Diagnostic, sources: &Sources, style: Style) -> Value {
     let mut spans = vec![span(&diagnostic.primary, true, sources)];
     spans.extend(diagnostic.secondary().map(|label| span(label, false, sources)));
-    let entry = diagnostic.traces.first().and_then(|trace| trace.entry.as_ref());
-    let mut children: Vec<Value> =
-        entry.into_iter().chain(&diagnostic.notes).map(|it| child("note", it, None)).collect();
+    let mut children: Vec<Value> = diagnostic.all_notes().map(|it| child("note", it, None)).collect();
     for trace in diagnostic.traces.iter().skip(1) {
         let message = format!("it also reaches {}", trace.sink.unwrap_or("this"));
         children.push(child("note", &message, Some(span(trace.end(), true, sources))));
@@ -33,7 +31,7 @@ fn diagnostic(diagnostic: &Diagnostic, sources: &Sources, style: Style) -> Value
         "level": diagnostic.severity.name(),
         "spans": spans,
         "children": children,
-        "rendered": human::excerpt(diagnostic, sources, style),
+        "rendered": human::in_full(diagnostic, sources, style, true),
     })
 }
 
@@ -55,7 +53,7 @@ fn span(label: &Label, is_primary: bool, sources: &Sources) -> Value {
     let quote = |line: usize| {
         let text = &file.text[file.line_range(line - 1)];
         json!({
-            "text": human::inert_source(text),
+            "text": excerpt::inert_source(text),
             "highlight_start": if line == start.line { start.column } else { 1 },
             "highlight_end": if line == end.line { end.column } else { text.chars().count() + 1 },
         })

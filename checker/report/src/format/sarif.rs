@@ -14,9 +14,8 @@ use crate::{Level, Report};
 
 /// GitHub rejects a log with more results. Errors come first, so they are the last to be cut.
 const MOST_RESULTS: usize = 25_000;
-/// Together these keep a result within GitHub's 10,000 flow locations.
-const MOST_FLOWS: usize = 50;
-const MOST_FLOW_LOCATIONS: usize = 200;
+/// A longer flow loses its minor steps, and then its last ones before the sink.
+const MOST_FLOW_LOCATIONS: usize = 16;
 
 const ESCAPED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
@@ -73,14 +72,13 @@ fn result(diagnostic: &Diagnostic, sources: &Sources) -> Value {
     let mut text = escaped(&diagnostic.message) + ".";
     let mut related = Vec::new();
     let other_end = diagnostic.traces.first().map(|it| if it.sink.is_some() { it.end() } else { &it.labels[0] });
-    for label in other_end.into_iter().chain(&diagnostic.related) {
+    for label in other_end.into_iter().chain(diagnostic.all_related()) {
         let mut location = labelled(label, sources);
         location["id"] = json!(related.len() + 1);
         related.push(location);
         text += &format!("\n[{}]({})", escaped(&label.text), related.len());
     }
-    let entry = diagnostic.traces.first().and_then(|trace| trace.entry.as_ref());
-    for note in entry.into_iter().chain(&diagnostic.notes) {
+    for note in diagnostic.all_notes() {
         text += &format!("\nnote: {}", escaped(note));
     }
     text += &format!("\nhelp: {}", escaped(&diagnostic.help));
@@ -97,13 +95,14 @@ fn result(diagnostic: &Diagnostic, sources: &Sources) -> Value {
         result["relatedLocations"] = related.into();
     }
     if !diagnostic.traces.is_empty() {
-        result["codeFlows"] = diagnostic.traces.iter().take(MOST_FLOWS).map(|it| code_flow(it, sources)).collect();
+        result["codeFlows"] = diagnostic.traces.iter().map(|it| code_flow(it, sources)).collect();
     }
     result
 }
 
 fn code_flow(trace: &Trace, sources: &Sources) -> Value {
-    let before_end = trace.labels[..trace.labels.len() - 1].iter().take(MOST_FLOW_LOCATIONS - 1);
+    let is_kept = |label: &&Label| !label.minor || trace.labels.len() <= MOST_FLOW_LOCATIONS;
+    let before_end = trace.labels[..trace.labels.len() - 1].iter().filter(is_kept).take(MOST_FLOW_LOCATIONS - 1);
     let locations: Vec<Value> =
         before_end.chain([trace.end()]).map(|label| json!({ "location": labelled(label, sources) })).collect();
     json!({

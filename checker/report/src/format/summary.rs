@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use det_check_ir::Rule;
 
 use super::Style;
-use super::human::painted;
+use super::excerpt::painted;
 use crate::Report;
 use crate::diagnostic::Severity;
 use crate::text::{counted, listed, printable};

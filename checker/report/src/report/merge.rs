@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use det_check_ir::{Detail, Finding, Sink};
+use det_check_ir::remark::rank;
+use det_check_ir::{Detail, Finding};
 
+use crate::remarks::Remarks;
 use crate::sources::Sources;
 
 /// The result is sorted by place, and does not depend on the order of `findings`.
-pub(super) fn by_origin(mut findings: Vec<Finding>, sources: &Sources) -> Vec<Finding> {
+pub(super) fn by_origin(mut findings: Vec<Finding>, sources: &Sources, remarks: &Remarks<'_>) -> Vec<Finding> {
     findings.sort_by_cached_key(|finding| {
         let (flow, text) = match &finding.detail {
             Detail::Leak { source, flows } => (flows.first(), source.name.clone()),
@@ -29,9 +31,10 @@ pub(super) fn by_origin(mut findings: Vec<Finding>, sources: &Sources) -> Vec<Fi
     });
     for finding in &mut findings {
         if let Detail::Leak { flows, .. } = &mut finding.detail {
+            let said = remarks.about(finding.rule, finding.span);
+            flows.sort_by_cached_key(|flow| (rank(flow, &said.path(Some(flow))), sources.sort_key(flow.sink_span)));
             let mut seen = BTreeSet::new();
             flows.retain(|flow| seen.insert((flow.sink, flow.sink_span)));
-            flows.sort_by_key(|flow| flow.sink == Sink::Api);
         }
     }
     findings

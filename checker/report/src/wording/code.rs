@@ -1,6 +1,9 @@
 //! Picks short names out of the user's code, to quote in messages.
 
+use std::ops::Range;
+
 use crate::text::one_line;
+use crate::tokens::{Kind, Tokens};
 
 const LONGEST_QUOTE: usize = 48;
 
@@ -55,6 +58,45 @@ pub(super) fn sort_key(code: &str) -> Option<String> {
     }
 }
 
+pub(super) fn is_closure(code: &str) -> bool {
+    code.starts_with('|') || code.starts_with("move")
+}
+
+pub(super) fn has_word(code: &str, word: &str) -> bool {
+    code.split(|it: char| !it.is_alphanumeric() && it != '_').any(|it| it == word)
+}
+
+/// `tokio::select!`, if the code is a call of that macro.
+pub(super) fn macro_name(code: &str) -> Option<&str> {
+    let (path, _) = code.split_once('!')?;
+    (!path.is_empty() && path.split("::").all(is_identifier)).then(|| &code[..=path.len()])
+}
+
+/// The name of the method, the function or the macro, if the code is a call.
+pub(super) fn callee(code: &str) -> Option<Range<usize>> {
+    if let Some(name) = macro_name(code) {
+        return Some(0..name.len());
+    }
+    let tokens = Tokens::new(code);
+    let outer: Vec<usize> = (0..tokens.code.len()).filter(|at| tokens.code[*at].parent.is_none()).collect();
+    let is_postfix = |at: &&usize| matches!(tokens.word(**at), "?" | "await" | ".");
+    let mut backwards = outer.iter().rev().skip_while(is_postfix);
+    backwards.next().filter(|at| tokens.kind(**at) == Kind::CloseParen && !is_closure(code))?;
+    let before: Vec<usize> = backwards.skip(1).copied().collect();
+    // Type arguments stand between the name and the operands.
+    let is_turbofish = |pair: &[usize]| tokens.kind(pair[0]) == Kind::Lt && tokens.kind(pair[1]) == Kind::Colon;
+    let skipped =
+        if tokens.kind(*before.first()?) == Kind::Gt { before.windows(2).position(is_turbofish)? + 3 } else { 0 };
+    before.get(skipped).filter(|at| tokens.kind(**at) == Kind::Ident).map(|at| tokens.code[*at].range.clone())
+}
+
+/// The first line of a part of the code that has more than punctuation, without the space around it.
+pub(super) fn trimmed(code: &str, range: Range<usize>) -> Option<Range<usize>> {
+    let line = code.get(range.clone())?.lines().map(str::trim).find(|it| it.contains(char::is_alphanumeric))?;
+    let start = range.start + code[range].find(line)?;
+    Some(start..start + line.len())
+}
+
 fn without_borrow(code: &str) -> &str {
     let code = code.trim_start_matches(['&', '*']);
     code.strip_prefix("mut ").unwrap_or(code).trim_start_matches('*')
@@ -80,6 +122,22 @@ mod tests {
             ("map.retain(|_, v| keep(v))", None),
         ] {
             assert_eq!(operand(code).as_deref(), quoted, "{code}");
+        }
+    }
+
+    #[test]
+    fn finds_the_name_in_a_call() {
+        for (code, name) in [
+            ("map.keys().next()", Some("next")),
+            ("map\n    .keys()\n    .collect::<Vec<(u8, u8)>>()", Some("collect")),
+            ("fs::write(path, text(map))?", Some("write")),
+            ("pool.fetch(\")\").await?", Some("fetch")),
+            ("std::println!(\"{}\", a != b)", Some("std::println!")),
+            ("first != last", None),
+            ("|a| key(a)", None),
+            ("(a, b)", None),
+        ] {
+            assert_eq!(callee(code).map(|range| &code[range]), name, "{code}");
         }
     }
 

@@ -246,3 +246,29 @@ fn a_damaged_file_gives_its_place_and_a_remedy() {
         help: correct the file, or delete it and run `cargo det-check baseline`
     "#]].assert_eq(&errors.replace(folder.path().to_str().unwrap(), "baseline.toml"));
 }
+
+#[test]
+fn an_entry_survives_the_renaming_of_a_variable() {
+    let function = |body: &str, origin: &str| {
+        scene(&format!("fn show(map: Map) {{ {body} print(it); }}"), &[(origin, "print(it)")])
+    };
+    let shown = |old: &str, new: &str, rest: &str| {
+        let folder = Folder::new();
+        folder.record(function(&format!("let it = {old};"), old));
+        folder.adopt(function(&format!("let it = {new}; {rest}"), new)).shown().len()
+    };
+    for (old, new) in [
+        ("map.keys()", "table.keys()"),
+        ("&mut index(map, &key).rows", "&mut index(table, &name).rows"),
+        (r#"format!("{map:?} is it")"#, r#"format!("{table:?} is it")"#),
+        ("map.retain(|key, _| keep(key))", "table.retain(|name, _| keep(name))"),
+    ] {
+        assert_eq!(shown(old, new, ""), 0, "{new}");
+        assert_eq!(shown(old, new, "sorted(map);"), 2, "`map` is still there, so {new} is new and the entry is stale");
+    }
+    for (old, new) in
+        [("self.map.keys()", "self.table.keys()"), ("map.keys()", "table.values()"), ("map().keys()", "table().keys()")]
+    {
+        assert_eq!(shown(old, new, ""), 2, "{new} is no renaming");
+    }
+}

@@ -320,7 +320,7 @@ fn a_placeholder_is_named_as_it_was_written() {
     let mut scene = Scene::new(r#"println!("{:p}", &node)"#);
     let flows = vec![scene.flow(Sink::Stdout, "println", &[])];
     scene.leak(source(Rule::Address, "Argument::new_pointer"), "&node", flows);
-    assert!(scene.render(Format::Short).contains("a memory address formatted with `{:p}` reaches stdout"));
+    assert!(scene.render(Format::Short).contains("a memory address from `{:p}` reaches stdout"));
 }
 
 #[test]
@@ -349,12 +349,16 @@ fn signatures_are_attributes_in_source_order() {
 }
 
 #[test]
-fn verbose_output_has_a_path_for_only_so_many_sinks() {
+fn each_kind_of_sink_has_one_path_and_data_comes_before_control() {
     let prints: Vec<_> = (0..30).map(|number| format!("show({number})")).collect();
-    let mut scene = Scene::new(&format!("process::id();\n{}", prints.join(";\n")));
-    scene.printed(Rule::ProcessId, "process::id()", &prints.iter().map(String::as_str).collect::<Vec<_>>());
+    let mut scene = Scene::new(&format!("process::id();\nif odd {{ save() }}\nfail();\n{}", prints.join(";\n")));
+    let mut flows =
+        vec![scene.flow(Sink::File, "save()", &[(StepKind::Branch, "odd")]), scene.flow(Sink::Panic, "fail()", &[])];
+    flows.extend(prints.iter().map(|print| scene.flow(Sink::Stdout, print, &[])));
+    scene.leak(source(Rule::ProcessId, "process::id"), "process::id()", flows);
     let verbose = scene.verbose();
-    assert_eq!(verbose.matches("note: it also reaches").count(), 20);
-    assert!(verbose.contains("stdout at src/main.rs:24:1 and 7 more\n"), "{verbose}");
-    assert!(scene.render(Format::Human).contains("27 more, of which `-v` shows some"));
+    let sinks: Vec<_> = verbose.lines().filter_map(|line| Some(line.split_once(" reaches ")?.1)).collect();
+    assert_eq!(sinks, ["stdout", "a panic or an assertion", "a file"]);
+    assert_eq!(scene.render(Format::Sarif).matches("threadFlows").count(), 3);
+    assert_eq!(scene.render(Format::Json).matches("\"message\":\"it also reaches").count(), 2);
 }

@@ -11,7 +11,7 @@ use crate::body::{apply, control, export, outputs};
 use crate::domain::{Code, FieldIndex, Keys, Projection, Referent, Taint, Target, Value};
 use crate::facts::{Content, Types, without_origins};
 use crate::program::{Instance, Owner, Ty, TyKind};
-use crate::summary::{Question, Subject};
+use crate::summary::{Question, Seen, Subject};
 
 /// Whose method a dynamic call may run.
 enum Impl {
@@ -157,6 +157,7 @@ pub(crate) fn call_spec(
     for (param, arg) in spec.params.iter().zip(args) {
         param.sink.into_iter().for_each(|sink| outputs::emit(frame, sink, None, &arg.value, Keys::default()));
     }
+    spec.source.into_iter().for_each(|rule| frame.note(Seen::Source(callee.clone(), rule)));
     let value = signature::call_specified(frame, spec, callee, args, result, |frame, args| match &spec.model {
         Some(term) => match types.kind(result) {
             TyKind::Future { output } => {

@@ -8,8 +8,8 @@ use crate::body::frame::{Frame, Typed};
 use crate::body::models::{assumed, collection, destructor, sequence};
 use crate::body::{apply, control, memory, operations, relations};
 use crate::domain::{
-    Code, Fact, Family, FieldIndex, InputPath, Location, Projection, Referent, Root, Slot, Tag, Taint, Target, Value,
-    equality,
+    Code, Fact, Family, FieldIndex, Hop, HopKind, InputPath, Location, Noting, Projection, Referent, Rewrite, Root,
+    Slot, Tag, Taint, Target, Value, equality,
 };
 use crate::facts::{Content, Idiom, family, operands};
 use crate::program::{Cast, Expr, ExprKind, FnId, Instance, Ty, TyKind, hash_of};
@@ -99,7 +99,8 @@ fn evaluate(frame: &mut Frame<'_>, expr: &Expr) -> Value {
         ExprKind::Return(result) => {
             let value = frame.eval_or_unit(result.as_deref());
             frame.span = result.as_ref().map_or(frame.span, |result| result.span);
-            control::exit(frame, 0, value)
+            let noting = frame.function.entry.map(|_| Noting(Hop { span: frame.span, kind: HopKind::Result }));
+            control::exit(frame, 0, noting.map_or_else(|| value.clone(), |it| it.value(&value)))
         }
         ExprKind::Assembly(operands) => {
             let operands = eval_all(frame, operands);

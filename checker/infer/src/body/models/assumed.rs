@@ -11,7 +11,7 @@ use crate::body::{control, memory, operations, outputs};
 use crate::domain::{Access, Code, Fact, Kinds, Location, Place, Projection, Referent, Tag, Taint, Target, Value};
 use crate::facts::{Content, Types};
 use crate::program::{Function, Instance, TraitRef, Ty, TyKind, hash_of};
-use crate::summary::Question;
+use crate::summary::{Question, Seen};
 
 /// How much a function is taken to do with its arguments.
 #[derive(Clone, Copy, PartialEq)]
@@ -62,6 +62,7 @@ pub(crate) fn call_by_signature(frame: &mut Frame<'_>, callee: &Instance, args: 
             && (krate.kind != CrateKind::Standard || types.table_source(types.referent(ty)).is_some())
     };
     for (param, arg) in function.params.iter().zip(args).filter(|(param, _)| shows_a_table(param.ty)) {
+        frame.note(Seen::Handed { callee: callee.function, ty: arg.ty, subject: arg.span });
         taint.add(&frame.originate(Rule::HashOrder, &types.type_name(types.referent(param.ty)), true, arg.span));
     }
     let holders = |bound: &TraitRef| -> Vec<_> {

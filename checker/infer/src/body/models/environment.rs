@@ -15,8 +15,12 @@ pub(crate) fn variable(frame: &mut Frame<'_>, name: &Value, model: &Model<'_>) -
     match name.fact() {
         Some(&Fact::Name(Name::Input { for_builds, .. })) if relies_on_input(frame, for_builds) => Taint::NONE,
         Some(Fact::Name(Name::Input { .. })) => {
-            let source =
-                Source { rule: Rule::Env, order_only: false, name: model::name_of(frame, model), subject: None };
+            let source = Source {
+                rule: Rule::Env,
+                order_only: false,
+                name: frame.types.short_name(model.callee.function),
+                subject: None,
+            };
             frame.origin(source, OriginKind::Supposed).into()
         }
         _ => model::new_source(frame, Rule::Env, false, model),

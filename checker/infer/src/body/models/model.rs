@@ -6,7 +6,7 @@ use det_check_ir::spec::{Term, Word};
 use crate::body::frame::{Frame, Typed};
 use crate::domain::{Location, Taint, Value};
 use crate::program::{Instance, Ty};
-use crate::summary::Question;
+use crate::summary::{Question, Seen};
 
 pub(crate) struct Model<'m> {
     pub(crate) callee: &'m Instance,
@@ -21,12 +21,15 @@ pub(crate) struct Model<'m> {
     pub(crate) word: fn(&mut Frame<'_>, Word, &[Term], &mut Model<'_>) -> Typed,
 }
 
-pub(crate) fn name_of(frame: &Frame<'_>, model: &Model<'_>) -> String {
+/// The name for an origin that the model makes.
+pub(crate) fn name_of(frame: &mut Frame<'_>, rule: Rule, model: &Model<'_>) -> String {
+    frame.note(Seen::Source(model.callee.clone(), rule));
     frame.types.short_name(model.callee.function)
 }
 
 pub(crate) fn new_source(frame: &mut Frame<'_>, rule: Rule, order_only: bool, model: &Model<'_>) -> Taint {
-    frame.originate(rule, &name_of(frame, model), order_only, None)
+    let name = name_of(frame, rule, model);
+    frame.originate(rule, &name, order_only, None)
 }
 
 /// A second look at what already varies, as at a timer, is no new origin.

@@ -12,7 +12,7 @@ use crate::body::{apply, control, memory, operations};
 use crate::domain::{Fact, Sequence, Taint, Target, Value};
 use crate::facts::Content;
 use crate::program::{FnId, Instance, Ty, TyKind};
-use crate::summary::Subject;
+use crate::summary::{Seen, Subject};
 
 struct Observation {
     method: FnId,
@@ -47,8 +47,7 @@ pub(crate) fn shown_sorted(frame: &mut Frame<'_>, methods: &[FnId], subject: &Ty
     let taints: Vec<_> = methods
         .iter()
         .map(|method| {
-            let observation =
-                Observation { sorts_maps: true, ..new_observation(frame, *method, subject, &Taint::NONE) };
+            let observation = new_observation(frame, *method, subject, &Taint::NONE, true);
             visit(frame, &observation, &subject.value, subject.ty)
         })
         .collect();
@@ -56,12 +55,20 @@ pub(crate) fn shown_sorted(frame: &mut Frame<'_>, methods: &[FnId], subject: &Ty
 }
 
 pub(crate) fn observe(frame: &mut Frame<'_>, method: FnId, subject: &Typed, ambient: &Taint) -> Taint {
-    visit(frame, &new_observation(frame, method, subject, ambient), &subject.value, subject.ty)
+    let observation = new_observation(frame, method, subject, ambient, frame.sorts_maps);
+    visit(frame, &observation, &subject.value, subject.ty)
 }
 
-fn new_observation(frame: &Frame<'_>, method: FnId, subject: &Typed, ambient: &Taint) -> Observation {
+fn new_observation(
+    frame: &mut Frame<'_>,
+    method: FnId,
+    subject: &Typed,
+    ambient: &Taint,
+    sorts_maps: bool,
+) -> Observation {
+    frame.note(Seen::Shown { method, ty: subject.ty, subject: subject.span, sorts_maps });
     let class = frame.types.trait_of(method).map_or(TraitClass::Active, |id| frame.types.library.trait_class(id));
-    Observation { method, class, subject: subject.span, sorts_maps: frame.sorts_maps, ambient: ambient.clone() }
+    Observation { method, class, subject: subject.span, sorts_maps, ambient: ambient.clone() }
 }
 
 fn visit(frame: &mut Frame<'_>, observation: &Observation, value: &Value, ty: Ty) -> Taint {
@@ -97,7 +104,8 @@ fn visit(frame: &mut Frame<'_>, observation: &Observation, value: &Value, ty: Ty
 
 /// The body of [`Subject::Observe`].
 pub(crate) fn observe_parts(frame: &mut Frame<'_>, method: FnId, subject: &Typed, ambient: &Value) -> Taint {
-    visit_parts(frame, &new_observation(frame, method, subject, &ambient.taint()), &subject.value, subject.ty)
+    let observation = new_observation(frame, method, subject, &ambient.taint(), frame.sorts_maps);
+    visit_parts(frame, &observation, &subject.value, subject.ty)
 }
 
 fn visit_parts(frame: &mut Frame<'_>, observation: &Observation, value: &Value, ty: Ty) -> Taint {

@@ -13,7 +13,7 @@ use crate::domain::{
 };
 use crate::facts::Content;
 use crate::program::{Expr, ExprKind, Ty, TyKind};
-use crate::summary::Question;
+use crate::summary::{Question, Seen};
 
 /// The elements that iterating over a value yields.
 pub(crate) fn items(frame: &mut Frame<'_>, source: &Typed) -> Sequence {
@@ -83,6 +83,11 @@ fn table_items(frame: &mut Frame<'_>, table: &Typed, ty: Ty) -> Sequence {
     let key: &[Part] =
         if matches!(frame.types.class(ty), Class::Map(_)) { &[Part::Field(FieldIndex::KEY)] } else { &[] };
     sequence.unique = vec![Path::new(key)];
+    frame.note(Seen::Walk {
+        table: ty,
+        subject: table.span,
+        is_single: sequence.single || sequence.element.is_never(),
+    });
     if let Some(rule) = frame.types.table_source(ty).filter(|_| !sequence.single && !sequence.element.is_never()) {
         sequence.order = frame.originate(rule, &frame.types.type_name(ty), true, table.span);
         sequence.sorted_by.clear();
@@ -352,6 +357,8 @@ pub(crate) fn sorted<'a>(
     sorted_by.dedup();
     let tied =
         if is_total(&sorted_by) { Taint::NONE } else { source.order.step(key.unwrap_or(frame.span), StepKind::Ties) };
+    let cleared = source.order.labels().filter_map(Label::origin).filter(|_| tied.is_empty());
+    cleared.for_each(|origin| frame.note(Seen::Sorted(origin.span)));
     let unruly = walked.results.taint();
     if tied.is_empty() || unruly.varies_across_runs() {
         sorted_by.clear();

@@ -20,7 +20,7 @@ use crate::domain::{
 };
 use crate::facts::{Content, Types};
 use crate::program::{Instance, Kind, Ty, TyKind, hash_of};
-use crate::summary::{Channel, Destination, Output, Via};
+use crate::summary::{Channel, Destination, Output, Seen, Via};
 
 pub(crate) fn eval_word(frame: &mut Frame<'_>, word: Word, operands: &[Term], model: &mut Model<'_>) -> Typed {
     let is_value = |term: &&Term| {
@@ -239,6 +239,7 @@ fn untyped_word(
         (Word::Seed, _, [hasher])
             if types.is_random_hasher(hasher.ty) && types.kind(types.referent(hasher.ty)) != TyKind::Caller =>
         {
+            frame.note(Seen::Hasher(types.referent(hasher.ty)));
             model::source_unless(frame, Rule::Random, &hasher.value, model)
         }
         (Word::Seed, _, [hasher]) => frame.store.taint_of(&hasher.value).into(),
@@ -295,7 +296,7 @@ fn untyped_word(
             false => memory::open_cell(frame, &cell.value, cell.ty).taint.only_inputs().into(),
         },
         (Word::Spawn, [body], _) => {
-            let (name, given) = (model::name_of(frame, model), values_of(model.args));
+            let (name, given) = (model::name_of(frame, Rule::Concurrency, model), values_of(model.args));
             thread::spawn(frame, &name, &given, &mut |frame| term::with_variables(frame, body, Vec::new(), model).value)
         }
         (Word::Join, _, [thread]) => thread::join_thread(frame, thread),

@@ -42,7 +42,8 @@ pub(crate) fn walk<'a>(
     // gets a summary from the order rule.
     let is_unordered = sequence.order.is_certain();
     if !is_unordered {
-        control::depend_on(frame, &sequence.order);
+        // That is the order of what the body does, and no condition that hides the data.
+        frame.flow.control.add(frame.depth() - 1, None, &sequence.order);
     }
     let (first_exit, first_scratch) = (frame.flow.exits.len(), frame.next_scratch);
     let (element, loans) = lend_elements(frame, &sequence.element);
