@@ -23,18 +23,18 @@ fn the_example_has_one_bug_at_any_number_of_jobs() {
            ┌─ tally/src/lib.rs:23:32
            │
         23 │         let mut rows: Vec<_> = self.visits.iter().collect();
-           │                                ^^^^^^^^^^^^^^^^^^ visited in a different order on each run
+           │                                ^^^^^^^^^^^^^^^^^^ 1. visited in a different order on each run
         24 │         rows.sort_by_key(|&(_, count)| Reverse(count));
-           │                          ---------------------------- entries with equal `count` keep their hash order
+           │                          ---------------------------- 2. entries with equal `count` keep their hash order
            │
            ┌─ top-pages/src/main.rs:25:26
            │
         25 │     for (page, count) in tally.ranking() {
-           │                          --------------- comes out of this call
+           │                          --------------- 3. comes out of this call
         26 │         println!("{count:>4} {page}");
-           │         ----------------------------- printed here
+           │         ----------------------------- 4. printed here
            │
-           = help: break ties by also comparing something unique, such as the map's key
+           = help: break the ties by also comparing something unique, such as the map's key; or make `visits` a `BTreeMap`
 
         det-check: 1 error (1 hash-order)
           4 functions checked, 0 not analysed

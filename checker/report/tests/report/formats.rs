@@ -76,7 +76,7 @@ fn sarif_results_are_as_github_requires() {
     };
     assert_eq!(
         result["codeFlows"].as_array().unwrap().iter().map(lines).collect::<Vec<_>>(),
-        [&[1, 2, 3][..], &[1, 2]]
+        [&[1, 2][..], &[1, 2, 3]]
     );
 }
 
@@ -118,7 +118,7 @@ fn fingerprints_survive_a_move_and_tell_twins_apart() {
 #[test]
 fn workflow_commands_are_escaped_and_have_columns_on_one_line_only() {
     expect![[r#"
-        ::error file=workspace/src/my café%2C 100%25.rs,line=1,endLine=1,col=10,endColumn=20,title=det-check (hash-order)::the order of `map.keys()` reaches stdout (sink at src/my café, 100%25.rs:3:1)%0Asrc/my café, 100%25.rs:2:2: passed to this call%0Asrc/my café, 100%25.rs:3:1: printed here%0Ahelp: use a `BTreeMap`, or sort the entries first
+        ::error file=workspace/src/my café%2C 100%25.rs,line=1,endLine=1,col=10,endColumn=20,title=det-check (hash-order)::the order of `map.keys()` reaches a file (sink at src/my café, 100%25.rs:2:2)%0Asrc/my café, 100%25.rs:2:2: written here%0Ahelp: sort the elements first
         ::warning file=workspace/src/my café%2C 100%25.rs,line=3,endLine=4,title=det-check (time)::the time from `source` reaches stdout%0Asrc/my café, 100%25.rs:3:1: printed here%0Ahelp: take the time as an argument, or mark a recorded reading with `// det-check: input <reason>`
     "#]].assert_eq(&sample().render(Format::Github));
 }
@@ -146,19 +146,16 @@ fn json_has_rustcs_shape() {
 #[test]
 fn excerpts_line_up_after_a_mark_tabs_and_wide_characters() {
     expect![[r#"
-        error[hash-order]: the order of `map.keys()` reaches stdout
+        error[hash-order]: the order of `map.keys()` reaches a file
           ┌─ src/my café, 100%.rs:1:10
           │
-        1 │   let é😀 = map.keys();
-          │             ^^^^^^^^^^ visited in a different order on each run
-        2 │       show(é😀);
-          │       --------- passed to this call
-        3 │ ╭ print(
-        4 │ │   now());
-          │ ╰────────' printed here
+        1 │ let é😀 = map.keys();
+          │           ^^^^^^^^^^ visited in a different order on each run
+        2 │     show(é😀);
+          │     --------- written here
           │
-          = it also reaches a file at src/my café, 100%.rs:2:2
-          = help: use a `BTreeMap`, or sort the entries first
+          = it also reaches stdout at src/my café, 100%.rs:3:1
+          = help: sort the elements first
 
         src/my café, 100%.rs:3:1: warning[time]: the time from `source` reaches stdout
 

@@ -67,7 +67,7 @@ fn one_origin_is_one_finding_in_whatever_order_they_come() {
     assert!(scene.render(Format::Short).contains("reaches stdout"));
 
     let sarif = scene.render(Format::Sarif);
-    assert_eq!(sarif.matches("threadFlows").count(), 3);
+    assert_eq!(sarif.matches("threadFlows").count(), 2, "one for each kind of sink");
     scene.outcome.findings.reverse();
     assert_eq!(scene.render(Format::Sarif), sarif);
 }

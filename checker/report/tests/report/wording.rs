@@ -29,7 +29,7 @@ fn a_walk_that_reaches_a_callers_writer() {
           │         -------------------------------- written here
           │
           = reached from the exported function `Node::write_to`
-          = help: make `attrs` a `BTreeMap`, or sort the entries first
+          = help: sort the elements first
 
         det-check: 1 error (1 hash-order)
           3 functions checked, 0 not analysed
@@ -56,18 +56,18 @@ fn a_sort_that_leaves_ties() {
           ┌─ src/main.rs:2:28
           │
         2 │     let mut rows: Vec<_> = counts.values().collect();
-          │                            ^^^^^^^^^^^^^^^ visited in a different order on each run
+          │                            ^^^^^^^^^^^^^^^ 1. visited in a different order on each run
         3 │     rows.sort_by_key(|row| Reverse(row.count));
-          │                      ------------------------ entries with equal `count` keep their hash order
+          │                      ------------------------ 2. entries with equal `count` keep their hash order
         4 │     show(&rows);
-          │     ----------- passed to this call
+          │     ----------- 3. passed to this call
           │
           ┌─ src/show.rs:2:5
           │
         2 │     println!("{rows:?}");
-          │     -------------------- printed here
+          │     -------------------- 4. printed here
           │
-          = help: break ties by also comparing something unique, such as the map's key
+          = help: break the ties by also comparing something unique, such as a name or an index
 
         det-check: 1 error (1 hash-order)
           3 functions checked, 0 not analysed
@@ -98,14 +98,14 @@ fn a_returned_list_can_be_sorted_or_declared() {
           ┌─ src/main.rs:3:17
           │
         3 │     for name in &self.seen {
-          │                 ^^^^^^^^^^ visited in a different order on each run
+          │                 ^^^^^^^^^^ 1. visited in a different order on each run
         4 │         names.push(name.clone());
-          │         ------------------------ elements are added in that order
+          │         ------------------------ 2. elements are added in that order
         5 │     }
         6 │     names
-          │     ----- returned to the caller
+          │     ----- 3. returned to the caller
           │
-          = help: make `seen` a `BTreeSet`, or sort the result once it is collected; if callers should expect this, declare the function `#[order_nondet]`
+          = help: sort the elements first; if callers should expect this, declare the function `#[det_annotations::order_nondet]`
 
         det-check: 1 error (1 hash-order)
           3 functions checked, 0 not analysed
@@ -159,9 +159,11 @@ fn further_sinks_are_named_and_shown_in_full_when_verbose() {
           ┌─ src/main.rs:5:9
           │
         4 │     if id % 2 == 0 {
-          │        ----------- decides what runs here
+          │        ----------- 2. decides what runs here
         5 │         process::exit(1);
-          │         ^^^^^^^^^^^^^^^^ sets the exit status here
+          │         ^^^^^^^^^^^^^^^^ 3. sets the exit status here
+          │
+          = this is a path of control only: the value is not shown, but decides what is
 
         det-check: 1 error (1 process-id)
           3 functions checked, 0 not analysed
@@ -205,7 +207,7 @@ fn warnings_take_a_line_and_the_summary_has_the_rest() {
         4 │     println!("{home:?} {peer:?}");
           │     ----------------------------- printed here
           │
-          = help: take the value as an argument, or list the variable under `input-env`
+          = help: take the value as an argument, or mark it with `// det-check: input <reason>`
 
         warning[unanalyzed]: part of `app::main` was not checked: the macro `frob` does not resolve
           ┌─ src/main.rs:5:19
@@ -284,11 +286,11 @@ fn each_source_has_its_own_words() {
     }
     expect![[r#"
         error[hash-order]: the order of `value` reaches stdout
-          = help: make `value` a `BTreeMap`, or sort the entries first
+          = help: sort the elements first
         error[fs-order]: the order of the entries from `source` reaches stdout
           = help: collect the entries and sort them by path first
         error[random]: a random value from `source` reaches stdout
-          = help: use a generator or hasher with a fixed seed, or take the seed as an input
+          = help: use a generator with a fixed seed, or take the seed as an input
         error[address]: a memory address from `source` reaches stdout
           = help: use an index, a name or a counter to identify the value
         error[process-id]: an identifier from `source` reaches stdout
@@ -298,9 +300,9 @@ fn each_source_has_its_own_words() {
         error[time]: the time from `source` reaches stdout
           = help: take the time as an argument, or mark a recorded reading with `// det-check: input <reason>`
         error[env]: the environment, read by `source`, reaches stdout
-          = help: take the value as an argument, or list the variable under `input-env`
-        error[concurrency]: the scheduling of threads, seen through `source`, reaches stdout
-          = help: have each thread return its result, and combine them in a fixed order after joining
+          = help: take the value as an argument, or mark it with `// det-check: input <reason>`
+        error[concurrency]: the timing of concurrent work, seen through `source`, reaches stdout
+          = help: have each worker return its result, and combine those in a fixed order once all are done
         error[fs-metadata]: file metadata from `source` reaches stdout
           = help: use the file's contents or a fixed value instead
         error[network]: network data from `source` reaches stdout
