@@ -87,7 +87,8 @@ fn a_line_has_its_finding_or_the_reason_for_none() {
            = help: make `counts` a `BTreeMap`, or sort the entries by key first
 
         src/main.rs:2: no finding touches this line, and the checked code has no walk over a table and no source on it
-    "#]].assert_eq(&text);
+    "#]]
+    .assert_eq(&text);
     assert_eq!(explain("./src/main.rs:22:17:"), explain("src/main.rs:22"), "as copied from a report");
     assert_eq!(explain("src/main.rs:23"), explain("src/main.rs:22"), "the sink leads to the finding");
 
@@ -117,7 +118,8 @@ fn statistics_count_by_rule_file_and_cause() {
         det-check: 2 errors (2 hash-order), 1 warning (1 time)
           not shown: 1 suppressed
           2 functions checked, 0 not analysed
-    "#]].assert_eq(&counts);
+    "#]]
+    .assert_eq(&counts);
     let beside = workspace.run("--statistics --format sarif").exits_with(1);
     assert!(beside.stdout.starts_with('{') && beside.stderr == counts, "{}", beside.stderr);
 }

@@ -35,6 +35,8 @@ pub struct PathRemark {
     pub coarse: Option<Option<String>>,
     /// On the way, a part is read of a value whose parts were not told apart.
     pub is_doubtful: bool,
+    /// On the way, two inputs of a function are taken to be the same memory.
+    pub is_aliased: bool,
     /// The code by which the value leaves, where the sink is a whole function.
     pub leaves_at: Option<Span>,
 }
@@ -150,9 +152,9 @@ pub fn is_control(flow: &Flow) -> bool {
 }
 
 /// Lower for the flow that better shows the harm. Coarse code does not tell data from control, so a
-/// path through it comes after both.
+/// path through it comes after both, and one that may rest on a false alias comes last.
 pub fn rank(flow: &Flow, remark: &PathRemark) -> impl Ord + use<> {
     let harm = SINKS_BY_HARM.iter().position(|sink| *sink == flow.sink);
     let is_guess = flow.exit == Some(ApiExit::Callback);
-    (remark.coarse.is_some(), is_control(flow), remark.is_doubtful, harm, is_guess, flow.steps.len())
+    (remark.is_aliased, remark.coarse.is_some(), is_control(flow), remark.is_doubtful, harm, is_guess, flow.steps.len())
 }

@@ -61,3 +61,8 @@ pub(crate) fn listed(items: &[impl AsRef<str>]) -> String {
         _ => items.concat(),
     }
 }
+
+/// The indefinite article for the name of a type.
+pub(crate) fn article(name: &str) -> &'static str {
+    if name.starts_with(['A', 'E', 'I', 'O']) { "an" } else { "a" }
+}

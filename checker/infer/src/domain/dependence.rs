@@ -209,7 +209,8 @@ impl InputSet {
 /// Plain data is the best way for a label to arrive, and coarse code the worst.
 fn rank(hop: Option<Hop>) -> u8 {
     hop.map_or(0, |hop| match hop.kind {
-        HopKind::Coarse => 3,
+        HopKind::Coarse => 4,
+        HopKind::Aliased => 3,
         HopKind::BRANCH => 2,
         _ => 1,
     })

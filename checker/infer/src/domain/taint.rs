@@ -10,7 +10,7 @@ use super::dependence::{Facets, InputLabel, InputLabels, InputSet};
 use super::input::InputPath;
 use super::origin::Origin;
 use super::symbol::{Keys, SymbolPath};
-use super::trace::{Hop, HopKind, Trace};
+use super::trace::{Hop, Trace};
 use crate::limits::{LONGEST_PART_PATH, MOST_PARTS, MOST_TRACED_LABELS};
 
 /// Traces take no part in equality, so they never delay a fixed point.
@@ -234,7 +234,7 @@ impl Taint {
     /// Whether the hop changes the trace of some label.
     fn notes(&self, hop: Option<Hop>) -> bool {
         hop.is_some_and(|hop| {
-            hop.kind != HopKind::Coarse && self.entries().len() <= MOST_TRACED_LABELS
+            !hop.kind.is_guess() && self.entries().len() <= MOST_TRACED_LABELS
                 || self.entries().iter().any(|(_, trace)| trace.is_worsened_by(hop))
         })
     }
@@ -264,7 +264,7 @@ impl TaintBuilder {
             _ => self.labels.extend(taint.entries().iter().map(|(label, trace)| (label.clone(), trace.with(hop)))),
         }
         if taint.inputs().len() > 4 {
-            if hop.is_some_and(|it| it.kind == HopKind::Coarse) || !self.merged.covers(&taint.inputs, false) {
+            if hop.is_some_and(|it| it.kind.is_guess()) || !self.merged.covers(&taint.inputs, false) {
                 self.merged =
                     self.merged.union(&hop.map_or_else(|| taint.inputs.clone(), |hop| taint.inputs.with_hop(hop)));
             }

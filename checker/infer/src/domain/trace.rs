@@ -21,6 +21,8 @@ pub(crate) enum HopKind {
     Result,
     /// Through the function named here, which was summarised coarsely.
     Coarse,
+    /// From one input of the function called here to another, since the two may be the same memory.
+    Aliased,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -31,10 +33,14 @@ struct Link {
     before: Trace,
     last: Segment,
     len: u32,
-    coarse: Option<Span>,
-    /// The first branch on the way.
-    branch: Option<Span>,
+    flaws: Flaws,
 }
+
+/// Where a path first has each of the [`FLAWS`].
+type Flaws = [Option<Span>; FLAWS.len()];
+
+/// The hops that make a path a worse kind of path. Each outweighs all those before it.
+const FLAWS: [HopKind; 3] = [HopKind::BRANCH, HopKind::Coarse, HopKind::Aliased];
 
 #[derive(Debug)]
 enum Segment {
@@ -54,31 +60,35 @@ impl Hop {
 
 impl HopKind {
     pub(crate) const BRANCH: HopKind = HopKind::Step(StepKind::Branch);
+
+    /// The analysis takes the cause to go on here, without having seen it do so. Only the first is noted.
+    pub(crate) fn is_guess(self) -> bool {
+        matches!(self, HopKind::Coarse | HopKind::Aliased)
+    }
 }
 
 impl Trace {
     /// What a doubt about a path adds to its [cost](Trace::cost).
     pub(crate) const COST_OF_A_DOUBT: u32 = 2 * LONGEST_TRACE;
 
-    /// Lower for a better path: data before control before coarse code, and then the shortest.
+    /// Lower for a better path: that with the least flaws, and then the shortest.
     pub(crate) fn cost(&self) -> u32 {
-        let Some(link) = &self.0 else { return 0 };
-        link.len
-            + Trace::COST_OF_A_DOUBT * (2 * u32::from(link.branch.is_some()) + 4 * u32::from(link.coarse.is_some()))
+        let flaws = self.flaws().into_iter().enumerate().map(|(at, span)| u32::from(span.is_some()) * (2 << at));
+        self.len() + Trace::COST_OF_A_DOUBT * flaws.sum::<u32>()
     }
 
     /// Whether the hop would make it a worse kind of path, which is noted however long it is.
     pub(crate) fn is_worsened_by(&self, hop: Hop) -> bool {
-        match hop.kind {
-            HopKind::Coarse => self.coarse().is_none(),
-            HopKind::BRANCH => self.branch().is_none(),
-            _ => false,
-        }
+        FLAWS.contains(&hop.kind) && self.first(hop.kind).is_none()
     }
 
     /// The first coarsely summarised function on the way.
     pub(crate) fn coarse(&self) -> Option<Span> {
-        self.0.as_ref()?.coarse
+        self.first(HopKind::Coarse)
+    }
+
+    pub(crate) fn is_aliased(&self) -> bool {
+        self.first(HopKind::Aliased).is_some()
     }
 
     pub(crate) fn hops(&self) -> Vec<Hop> {
@@ -98,34 +108,38 @@ impl Trace {
         match (self.len(), next.len()) {
             (0, _) => next.clone(),
             (_, 0) => self.clone(),
-            (first, second) if first + second > LONGEST_TRACE => self
-                .with(next.branch().map(|span| Hop::step(span, StepKind::Branch)))
-                .with(next.coarse().map(Hop::coarse)),
-            (first, second) => self.push(Segment::Trace(next.clone()), first + second, next.coarse(), next.branch()),
+            (first, second) if first + second > LONGEST_TRACE => FLAWS
+                .into_iter()
+                .fold(self.clone(), |trace, kind| trace.with(next.first(kind).map(|span| Hop { span, kind }))),
+            (first, second) => self.push(Segment::Trace(next.clone()), first + second, next.flaws()),
         }
     }
 
     pub(crate) fn with(&self, hop: Option<Hop>) -> Trace {
         let Some(hop) = hop else { return self.clone() };
         let is_repeat = matches!(self.0.as_deref(), Some(Link { last: Segment::Hop(last), .. }) if *last == hop);
-        if (hop.kind == HopKind::Coarse || is_repeat || self.len() >= LONGEST_TRACE) && !self.is_worsened_by(hop) {
+        if (hop.kind.is_guess() || is_repeat || self.len() >= LONGEST_TRACE) && !self.is_worsened_by(hop) {
             return self.clone();
         }
-        let [coarse, branch] = [HopKind::Coarse, HopKind::BRANCH].map(|kind| (hop.kind == kind).then_some(hop.span));
-        self.push(Segment::Hop(hop), self.len() + 1, coarse, branch)
+        self.push(Segment::Hop(hop), self.len() + 1, FLAWS.map(|kind| (hop.kind == kind).then_some(hop.span)))
     }
 
-    fn branch(&self) -> Option<Span> {
-        self.0.as_ref()?.branch
+    fn first(&self, flaw: HopKind) -> Option<Span> {
+        self.0.as_ref()?.flaws[FLAWS.iter().position(|kind| *kind == flaw)?]
+    }
+
+    fn flaws(&self) -> Flaws {
+        self.0.as_ref().map_or_else(Flaws::default, |link| link.flaws)
     }
 
     fn len(&self) -> u32 {
         self.0.as_ref().map_or(0, |link| link.len)
     }
 
-    fn push(&self, last: Segment, len: u32, coarse: Option<Span>, branch: Option<Span>) -> Trace {
-        let (coarse, branch) = (self.coarse().or(coarse), self.branch().or(branch));
-        Trace(Some(Arc::new(Link { before: self.clone(), last, len, coarse, branch })))
+    fn push(&self, last: Segment, len: u32, more: Flaws) -> Trace {
+        let known = self.flaws();
+        let flaws = std::array::from_fn(|at| known[at].or(more[at]));
+        Trace(Some(Arc::new(Link { before: self.clone(), last, len, flaws })))
     }
 
     fn collect(&self, hops: &mut Vec<Hop>) {

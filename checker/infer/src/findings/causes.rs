@@ -8,7 +8,7 @@ use det_check_ir::spec::Class;
 use det_check_ir::{CrateKind, Rule, Source};
 use rustc_hash::FxHashSet;
 
-use super::declarations::{FieldOf, Uses, of_field};
+use super::declarations::{FieldOf, Uses, of_field, written_table};
 use crate::domain::FieldIndex;
 use crate::facts::{Content, Facts, Types};
 use crate::limits::MOST_GROWING_TYPES;
@@ -86,6 +86,7 @@ impl<'a> Causes<'a> {
         };
         let (reader, subject, found) = match sighting.seen {
             Seen::Walk { table, subject, is_single: false } if types.table_source(table) == Some(rule) => {
+                let table = written_table(types, sighting.function, subject.unwrap_or(sighting.span), table);
                 (Reader::Direct, subject, vec![(table, None)])
             }
             Seen::Shown { method, ty, subject, sorts_maps } => {

@@ -15,9 +15,12 @@ use crate::program::{Expr, ExprId, ExprKind, FnId, Instance, Owner, Pattern, Sta
 /// Where each function is called, and where each closure is made.
 #[derive(Default)]
 pub(super) struct Uses<'a> {
-    calls: FxHashMap<FnId, Vec<(FnId, &'a Instance, &'a [Expr])>>,
+    calls: FxHashMap<FnId, Vec<Call<'a>>>,
     closures: FxHashMap<FnId, (FnId, &'a [Expr])>,
 }
+
+/// The caller, the callee and the arguments.
+type Call<'a> = (FnId, &'a Instance, &'a [Expr]);
 
 /// A field, by the positions of its variant and of itself.
 pub(super) type FieldOf = (AdtId, u32, u32);
@@ -29,6 +32,8 @@ struct Search<'s, 'a> {
     seen: FxHashSet<(FnId, ExprId)>,
     /// The search is inside a callee, whose result says more to a reader than its variables do.
     is_in_callee: bool,
+    /// Where a closure uses the variable that it has captured, which has no place of its own among the captures.
+    capture: Option<Span>,
     found: BTreeSet<Declaration>,
 }
 
@@ -62,7 +67,7 @@ impl<'a> Uses<'a> {
         wanted: Ty,
     ) -> BTreeSet<Declaration> {
         let (seen, found) = Default::default();
-        let mut search = Search { types, uses: self, wanted, seen, is_in_callee: false, found };
+        let mut search = Search { types, uses: self, wanted, seen, is_in_callee: false, capture: None, found };
         let mut outermost = None;
         if let Some(body) = types.program.body(function) {
             body.value.for_each_inside(&mut |expr| {
@@ -72,6 +77,16 @@ impl<'a> Uses<'a> {
         outermost.into_iter().for_each(|expr| _ = search.follow(function, expr));
         search.found
     }
+}
+
+/// The type of the table at `span` as it is written, where that dereferences to the `table` that is walked.
+pub(super) fn written_table(types: &Types<'_>, function: FnId, span: Span, table: Ty) -> Ty {
+    let mut innermost = None;
+    types.program.for_each_expression(function, &mut |expr| {
+        let ty = (expr.span == span).then(|| types.referent(expr.ty));
+        innermost = innermost.or(ty.filter(|ty| types.table_source(*ty).is_some()));
+    });
+    innermost.filter(|ty| !fits(types, *ty, table)).unwrap_or(table)
 }
 
 /// The field as the declaration of `wanted`, if its type spells that out.
@@ -120,7 +135,7 @@ impl<'a> Search<'_, 'a> {
         }
         match &expr.kind {
             ExprKind::Local(local) => self.variable(function, *local, expr),
-            ExprKind::Field { base, index, .. } => self.field(function, base, *index),
+            ExprKind::Field { base, index, .. } => self.field(function, expr, base, *index),
             ExprKind::Static(id) => {
                 let declared = self.types.program.static_(*id);
                 let body = declared.initializer.and_then(|it| self.types.program.body(it));
@@ -160,10 +175,11 @@ impl<'a> Search<'_, 'a> {
         of_field(self.types, field, self.wanted).map(|it| self.found.insert(it)).is_some()
     }
 
-    fn field(&mut self, function: FnId, base: &'a Expr, index: u32) -> bool {
+    fn field(&mut self, function: FnId, whole: &Expr, base: &'a Expr, index: u32) -> bool {
         let is_capture =
             matches!(&base.kind, ExprKind::Deref(pointer) if matches!(pointer.kind, ExprKind::Local(Local(0))));
         if let Some(&(parent, captures)) = self.uses.closures.get(&function).filter(|_| is_capture) {
+            self.capture = self.capture.or(Some(whole.span));
             return self.follow_all(parent, captures.get(index as usize));
         }
         matches!(self.types.kind(self.types.referent(base.ty)), TyKind::Adt(id, _) if self.add_field((id, 0, index)))
@@ -183,6 +199,7 @@ impl<'a> Search<'_, 'a> {
     }
 
     fn variable(&mut self, function: FnId, local: Local, used: &Expr) -> bool {
+        let used = self.capture.take().unwrap_or(used.span);
         let Some(body) = self.types.program.body(function) else { return false };
         if local.0 < body.params {
             return self.parameter(function, local.0 as usize);
@@ -192,8 +209,7 @@ impl<'a> Search<'_, 'a> {
         pattern.into_iter().for_each(|pattern| _ = self.path_to(local, pattern, value.ty, &mut fields));
         fields.into_iter().any(|field| self.add_field(field))
             || self.follow(function, value)
-            || !self.is_in_callee
-                && self.add(Some(value.span), Name::Variable(used.span), body.locals[local.0 as usize].ty)
+            || !self.is_in_callee && self.add(Some(value.span), Name::Variable(used), body.locals[local.0 as usize].ty)
     }
 
     /// Finds the fields that a pattern goes through on its way to a variable, innermost first.

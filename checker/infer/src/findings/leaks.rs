@@ -49,7 +49,8 @@ fn finding(
         let mut steps = route.trace.steps();
         let is_minor = |kind| matches!(kind, StepKind::Passed | StepKind::Returned | StepKind::Stored);
         steps.retain(|it| {
-            it.span != facts.probe.1 && !(is_minor(it.kind) && [route.span, origin.span].contains(&it.span))
+            let is_at_an_end = is_minor(it.kind) && [route.span, origin.span].contains(&it.span);
+            it.span != facts.probe.1 && !is_at_an_end && !functions.tells_nothing(it)
         });
         let entry = if let Purpose::Exported(id) = route.purpose {
             Some(facts.program.function(id).path.clone())

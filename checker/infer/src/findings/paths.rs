@@ -1,29 +1,56 @@
 //! What is to be said of one path besides its steps.
 
+use std::sync::OnceLock;
+
 use det_check_ir::remark::PathRemark;
-use det_check_ir::{ApiExit, Entry, Span};
-use rustc_hash::FxHashMap;
+use det_check_ir::{ApiExit, Entry, Span, Step, StepKind};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::search::Route;
 use crate::domain::{HopKind, Trace};
-use crate::program::{Expr, ExprKind, FnId, Program};
+use crate::program::{Expr, ExprKind, FnId, Program, TyKind};
 
 /// The workspace's functions by the places of their names, which is where a coarse hop is, and the sink
 /// of whatever a function returns.
 pub(crate) struct Functions<'a> {
     program: &'a Program,
     by_name: FxHashMap<Span, FnId>,
+    /// The calls that return nothing.
+    commands: OnceLock<FxHashSet<Span>>,
 }
 
 impl<'a> Functions<'a> {
     pub(crate) fn new(program: &'a Program) -> Functions<'a> {
         let named = program.functions.iter().rev().filter(|id| program.function(**id).entry != Some(Entry::Probe));
-        Functions { program, by_name: named.filter_map(|id| Some((program.function(*id).span?, *id))).collect() }
+        let by_name = named.filter_map(|id| Some((program.function(*id).span?, *id))).collect();
+        Functions { program, by_name, commands: OnceLock::new() }
+    }
+
+    /// A host calls a function at its name, and a library may call a closure in a call that returns nothing.
+    pub(super) fn tells_nothing(&self, step: &Step) -> bool {
+        match step.kind {
+            StepKind::Passed => self.by_name.contains_key(&step.span),
+            StepKind::Returned => self.by_name.contains_key(&step.span) || self.commands().contains(&step.span),
+            _ => false,
+        }
+    }
+
+    fn commands(&self) -> &FxHashSet<Span> {
+        self.commands.get_or_init(|| {
+            let (program, mut spans) = (self.program, FxHashSet::default());
+            let is_unit = |ty| matches!(program.kind(ty), TyKind::Tuple(parts) if parts.is_empty());
+            for id in &program.functions {
+                program.for_each_expression(*id, &mut |expr| {
+                    spans.extend((matches!(expr.kind, ExprKind::Call { .. }) && is_unit(expr.ty)).then_some(expr.span));
+                });
+            }
+            spans
+        })
     }
 
     pub(super) fn remark_on_trace(&self, trace: &Trace) -> PathRemark {
         let path = |span| self.by_name.get(&span).map(|id| self.program.function(*id).path.clone());
-        PathRemark { coarse: trace.coarse().map(path), ..PathRemark::default() }
+        PathRemark { coarse: trace.coarse().map(path), is_aliased: trace.is_aliased(), ..PathRemark::default() }
     }
 
     pub(super) fn remark_on_route(&self, origin: Span, route: &Route, exit: Option<ApiExit>) -> PathRemark {
@@ -61,8 +88,7 @@ fn last_expression(expr: &Expr) -> &Expr {
 
 /// The first statement that writes anything, from the last one that the path is known to pass.
 fn written_at(body: &Expr, origin: Span, trace: &Trace) -> Span {
-    let hops = trace.hops().into_iter().filter(|hop| body.span.contains(hop.span));
-    let last = match hops.last() {
+    let last = match trace.hops().into_iter().rfind(|hop| body.span.contains(hop.span)) {
         Some(hop) if hop.kind == HopKind::Written => return hop.span,
         Some(hop) => hop.span,
         None if body.span.contains(origin) => origin,

@@ -47,7 +47,7 @@ pub(super) fn render(report: &Report) -> String {
             },
         }],
     });
-    inert_json(&format!("{log:#}"))
+    inert_json(&log.to_string())
 }
 
 fn rule(rule: Rule) -> Value {

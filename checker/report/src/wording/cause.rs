@@ -8,7 +8,7 @@ use det_check_ir::{Step, StepKind};
 use super::origin::Origin;
 use super::{code, path};
 use crate::diagnostic::{Cause, Label};
-use crate::text::{listed, printable};
+use crate::text::{article, listed, printable};
 
 pub(super) const FIXED_HASHER: &str = "`BuildHasherDefault<DefaultHasher>`";
 
@@ -22,7 +22,7 @@ pub(super) fn of(origin: &Origin<'_>, steps: &[Step]) -> Cause {
             let verb = if matches!(it.name, Name::Variable(_)) { "made" } else { "declared" };
             let text = match it.is_nested {
                 true => format!("the `{ty}` in {} is {verb} here", origin.name_of(&it.name)),
-                false => format!("{}, a `{ty}`, is {verb} here", origin.name_of(&it.name)),
+                false => format!("{}, {} `{ty}`, is {verb} here", origin.name_of(&it.name), article(ty)),
             };
             Some(Label::new(it.span?, text))
         })
