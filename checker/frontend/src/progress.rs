@@ -19,7 +19,6 @@ pub(crate) struct Count<'a> {
 }
 
 /// Runs `work` on a thread with a large stack, and hands what it reports to `progress` on this one.
-// det-check: allow(concurrency) the lines are for people, and only say how far the threads are
 pub(crate) fn relay<R: Send>(progress: &dyn Fn(&str), work: impl FnOnce(&Reporter) -> R + Send) -> R {
     let (sender, lines) = mpsc::channel();
     threads::with_large_stack_while(move || work(&Reporter(sender)), || lines.iter().for_each(|line| progress(&line)))

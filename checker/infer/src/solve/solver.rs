@@ -26,6 +26,8 @@ pub(crate) struct Solver<'a> {
     /// The general summaries of each component's members.
     general: Vec<OnceLock<Vec<Option<SummaryId>>>>,
     specialised: DashMap<Request, Arc<OnceLock<SummaryId>>, FxBuildHasher>,
+    /// Calls of unknown code, by the height below which they take the summaries of others.
+    borrowed: DashMap<(Request, u32), Arc<OnceLock<SummaryId>>, FxBuildHasher>,
 }
 
 /// The greatest height of the code that a request names, and whether it comes after the general
@@ -41,12 +43,24 @@ struct Schedule<'s> {
 }
 
 /// The solver as a worklist of some level sees it.
-struct Below<'s>(&'s Solver<'s>, Level);
+struct Below<'s> {
+    solver: &'s Solver<'s>,
+    level: Level,
+    /// The worklist is that of a [borrowed](Solver::borrow) summary.
+    is_lender: bool,
+}
 
 impl<'a> Solver<'a> {
     pub(crate) fn new(facts: Facts<'a>, graph: &'a CallGraph) -> Solver<'a> {
         let general = graph.components.iter().map(|_| OnceLock::new()).collect();
-        Solver { facts, graph, table: Solution::default(), general, specialised: DashMap::default() }
+        Solver {
+            facts,
+            graph,
+            table: Solution::default(),
+            general,
+            specialised: DashMap::default(),
+            borrowed: DashMap::default(),
+        }
     }
 
     /// Solves each component on the threads of the pool, as soon as its callees are. `progress` hears
@@ -89,7 +103,7 @@ impl<'a> Solver<'a> {
         self.general[position].get_or_init(|| {
             let component = &self.graph.components[position];
             let requests = component.members.iter().filter(|it| self.has_general(it)).cloned().map(Request::general);
-            let below = Below(self, Level(component.height, false));
+            let below = self.below(Level(component.height, false));
             let mut ids = worklist::solve(self.facts, &below, &self.table, &requests.collect::<Vec<_>>()).into_iter();
             component.members.iter().map(|it| self.has_general(it).then(|| ids.next()).flatten()).collect()
         })
@@ -126,10 +140,26 @@ impl<'a> Solver<'a> {
             let known = self.specialised.get(request).map(|it| it.clone());
             let row = known.unwrap_or_else(|| self.specialised.entry(request.clone()).or_default().clone());
             *row.get_or_init(|| {
-                worklist::solve(self.facts, &Below(self, level), &self.table, std::slice::from_ref(request))[0]
+                worklist::solve(self.facts, &self.below(level), &self.table, std::slice::from_ref(request))[0]
             })
         });
         (id, self.solved(id).summary.clone())
+    }
+
+    /// A call of unknown code may lead to all that is above its caller, which is too much for each caller
+    /// to solve by itself. So callers of similar height share one solution, which waits for none of them.
+    fn borrow(&self, request: &Request, caller: Level) -> (SummaryId, Arc<Summary>) {
+        let height = 1 << caller.0.ilog2();
+        let row = self.borrowed.entry((request.clone(), height)).or_default().clone();
+        let id = *row.get_or_init(|| {
+            let below = Below { is_lender: true, ..self.below(Level(height, false)) };
+            worklist::solve(self.facts, &below, &self.table, std::slice::from_ref(request))[0]
+        });
+        (id, self.solved(id).summary.clone())
+    }
+
+    fn below(&self, level: Level) -> Below<'_> {
+        Below { solver: self, level, is_lender: false }
     }
 }
 
@@ -157,19 +187,23 @@ impl Summaries for Solver<'_> {
 
 impl Lower for Below<'_> {
     fn solved(&self, request: &Request) -> Option<(SummaryId, Arc<Summary>)> {
-        let level = self.0.level(request);
-        (level < self.1).then(|| self.0.shared(request, level))
+        let level = self.solver.level(request);
+        if level < self.level {
+            return Some(self.solver.shared(request, level));
+        }
+        let is_unknown_code = matches!(request.subject, Subject::Callable(_)) && !request.key.is_optional;
+        (is_unknown_code && level > self.level && !self.is_lender).then(|| self.solver.borrow(request, self.level))
     }
 
     fn has(&self, request: &Request) -> bool {
-        self.0.level(request) < self.1
+        self.solver.level(request) < self.level
     }
 
     fn size(&self, subject: &Subject) -> u32 {
-        self.0.graph.size(self.0.facts, subject)
+        self.solver.graph.size(self.solver.facts, subject)
     }
 
     fn program(&self) -> &dyn Summaries {
-        self.0
+        self.solver
     }
 }
