@@ -136,6 +136,9 @@ pub(crate) const LARGEST_STORED: u32 = 8;
 /// Nor has a field or a static that has grown in this many rounds of the exported functions.
 pub(crate) const UPDATES_IN_DETAIL: u32 = 3;
 
+/// State in which more origins than this are mixed has lost its shape, so other paths come before those through it.
+pub(crate) const MOST_ORIGINS_KEPT_TOGETHER: usize = 5;
+
 /// The weight of an argument or a static past which it starts to lose its shape.
 pub(crate) const HEAVIEST_SUPPLIED: usize = 48;
 /// The parts of a result, and of a callback's argument, whose privacy is looked at. The rest count as seen.
@@ -147,6 +150,8 @@ pub(crate) const MOST_ROUNDS: u32 = 200;
 
 // Findings.
 
+/// Where more origins than this travel together, they have probably been merged, and the path is doubtful.
+pub(crate) const MOST_ORIGINS_ON_A_SURE_PATH: usize = 16;
 /// The sinks of one kind that a finding lists.
 pub(crate) const MOST_FLOWS: usize = 100;
 /// The same, by way of other threads.

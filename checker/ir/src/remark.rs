@@ -35,8 +35,8 @@ pub struct PathRemark {
     pub coarse: Option<Option<String>>,
     /// On the way, a part is read of a value whose parts were not told apart.
     pub is_doubtful: bool,
-    /// On the way, two inputs of a function are taken to be the same memory.
-    pub is_aliased: bool,
+    /// On the way, it is written to one piece of memory and read from one that was not told apart from it.
+    pub is_merged: bool,
     /// The code by which the value leaves, where the sink is a whole function.
     pub leaves_at: Option<Span>,
 }
@@ -152,9 +152,13 @@ pub fn is_control(flow: &Flow) -> bool {
 }
 
 /// Lower for the flow that better shows the harm. Coarse code does not tell data from control, so a
-/// path through it comes after both, and one that may rest on a false alias comes last.
+/// path through it comes after both, and one through merged memory comes last.
 pub fn rank(flow: &Flow, remark: &PathRemark) -> impl Ord + use<> {
-    let harm = SINKS_BY_HARM.iter().position(|sink| *sink == flow.sink);
+    // Among doubts, the likeliest is that a library's caller gets to see it.
+    let is_likeliest = remark.is_doubtful && flow.sink == Sink::Api;
+    let harm = SINKS_BY_HARM.iter().position(|sink| *sink == flow.sink).filter(|_| !is_likeliest);
     let is_guess = flow.exit == Some(ApiExit::Callback);
-    (remark.is_aliased, remark.coarse.is_some(), is_control(flow), remark.is_doubtful, harm, is_guess, flow.steps.len())
+    // Even a doubtful path to an output says more than a sure one to a panic.
+    let is_weak = remark.is_doubtful || flow.sink == Sink::Panic;
+    (remark.is_merged, remark.coarse.is_some(), is_control(flow), is_weak, harm, is_guess, flow.steps.len())
 }

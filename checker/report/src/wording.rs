@@ -89,8 +89,12 @@ fn trace(origin: &Origin<'_>, flow: &Flow) -> Trace {
 }
 
 fn doubt(remark: &PathRemark) -> Option<String> {
-    let code = remark.coarse.as_ref()?.as_ref().map_or("derived code".to_owned(), |name| format!("`{name}`"));
-    Some(format!("it passes through {code}, which was analysed coarsely, so this path may not be real"))
+    let way = match &remark.coarse {
+        Some(Some(name)) => format!("`{name}`, which was analysed coarsely"),
+        Some(None) => "derived code, which was analysed coarsely".to_owned(),
+        None => remark.is_merged.then(|| "state whose parts were not told apart".to_owned())?,
+    };
+    Some(format!("it passes through {way}, so this path may not be real"))
 }
 
 fn add_cause(diagnostic: &mut Diagnostic, source: &Source, steps: &[Step], sources: &Sources, remarks: &Remarks<'_>) {

@@ -304,7 +304,7 @@ fn find_aliases(binding: &mut Binding<'_>, chosen: &Chosen, call: &CallSite<'_>)
         let taint = places.fold(Taint::NONE, |all, place| all.union(&slot.value.project(place.outer_fields()).taint()));
         stored.push((path, substitution.taint(&taint)));
     }
-    let hop = Some(Hop { span: call.span, kind: HopKind::Aliased });
+    let hop = Some(Hop { span: call.span, kind: HopKind::Merged });
     stored.iter_mut().for_each(|(_, taint)| *taint = taint.with_hop(hop));
     let written = stored
         .iter()

@@ -210,7 +210,7 @@ impl InputSet {
 fn rank(hop: Option<Hop>) -> u8 {
     hop.map_or(0, |hop| match hop.kind {
         HopKind::Coarse => 4,
-        HopKind::Aliased => 3,
+        HopKind::Merged => 3,
         HopKind::BRANCH => 2,
         _ => 1,
     })

@@ -21,8 +21,8 @@ pub(crate) enum HopKind {
     Result,
     /// Through the function named here, which was summarised coarsely.
     Coarse,
-    /// From one input of the function called here to another, since the two may be the same memory.
-    Aliased,
+    /// Through memory that was merged with other memory: inputs that may be aliases, or the state of a library.
+    Merged,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -40,7 +40,7 @@ struct Link {
 type Flaws = [Option<Span>; FLAWS.len()];
 
 /// The hops that make a path a worse kind of path. Each outweighs all those before it.
-const FLAWS: [HopKind; 3] = [HopKind::BRANCH, HopKind::Coarse, HopKind::Aliased];
+const FLAWS: [HopKind; 3] = [HopKind::BRANCH, HopKind::Coarse, HopKind::Merged];
 
 #[derive(Debug)]
 enum Segment {
@@ -63,7 +63,7 @@ impl HopKind {
 
     /// The analysis takes the cause to go on here, without having seen it do so. Only the first is noted.
     pub(crate) fn is_guess(self) -> bool {
-        matches!(self, HopKind::Coarse | HopKind::Aliased)
+        matches!(self, HopKind::Coarse | HopKind::Merged)
     }
 }
 
@@ -87,8 +87,8 @@ impl Trace {
         self.first(HopKind::Coarse)
     }
 
-    pub(crate) fn is_aliased(&self) -> bool {
-        self.first(HopKind::Aliased).is_some()
+    pub(crate) fn is_merged(&self) -> bool {
+        self.first(HopKind::Merged).is_some()
     }
 
     pub(crate) fn hops(&self) -> Vec<Hop> {

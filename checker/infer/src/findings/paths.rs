@@ -50,7 +50,7 @@ impl<'a> Functions<'a> {
 
     pub(super) fn remark_on_trace(&self, trace: &Trace) -> PathRemark {
         let path = |span| self.by_name.get(&span).map(|id| self.program.function(*id).path.clone());
-        PathRemark { coarse: trace.coarse().map(path), is_aliased: trace.is_aliased(), ..PathRemark::default() }
+        PathRemark { coarse: trace.coarse().map(path), is_merged: trace.is_merged(), ..PathRemark::default() }
     }
 
     pub(super) fn remark_on_route(&self, origin: Span, route: &Route, exit: Option<ApiExit>) -> PathRemark {

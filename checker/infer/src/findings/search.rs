@@ -9,7 +9,7 @@ use det_check_ir::{ApiExit, Sink, Span, StepKind};
 use rustc_hash::FxHashSet;
 
 use crate::domain::{Facets, Hop, InputLabel, Label, Origin, Taint, Trace};
-use crate::limits::{MOST_FLOWS, MOST_PORTS_SEARCHED};
+use crate::limits::{MOST_FLOWS, MOST_ORIGINS_ON_A_SURE_PATH, MOST_PORTS_SEARCHED};
 use crate::solve::{Purpose, Solver};
 use crate::summary::{Evidence, Output, Port, SummaryId, Via};
 
@@ -27,7 +27,7 @@ pub(super) struct Route {
     pub(super) span: Span,
     pub(super) trace: Trace,
     pub(super) purpose: Purpose,
-    /// On the way, only a part of what carries the origin is looked at, which may not be the part that varies.
+    /// On the way, the origin is one of a crowd, or only a part of what carries it is looked at.
     pub(super) is_doubtful: bool,
 }
 
@@ -117,7 +117,9 @@ impl Search<'_> {
         }
     }
 
-    fn push(&mut self, callee: Option<Entrance>, route: Route) {
+    fn push(&mut self, callee: Option<Entrance>, mut route: Route) {
+        // Without a port of data, any sink of the callee's may be the one.
+        route.is_doubtful |= matches!(callee, Some((_, Port::Control)));
         self.found += 1;
         self.queue.insert((route.cost(), self.found), (callee, route));
     }
@@ -135,7 +137,8 @@ fn extended(route: &Route, port: &Port, taint: &Taint) -> Option<Route> {
         Port::Control => Some(route.clone()),
         Port::Label(label) => {
             let (_, trace) = taint.entries().iter().find(|(it, _)| it == label)?;
-            Some(Route { trace: route.trace.then(trace), ..route.clone() })
+            let is_doubtful = route.is_doubtful || taint.entries().len() > MOST_ORIGINS_ON_A_SURE_PATH;
+            Some(Route { trace: route.trace.then(trace), is_doubtful, ..route.clone() })
         }
         Port::Input(path, facets) => {
             let given = InputLabel { path: *path, facets: *facets, hop: None };

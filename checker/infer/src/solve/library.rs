@@ -14,8 +14,8 @@ use super::host::{Ended, Hosts, Purpose, host, start};
 use super::solver::Solver;
 use super::supply::{Stored, Supply, arguments, deterministic_arguments, param_types};
 use crate::body::frame::Frame;
-use crate::domain::{FieldIndex, Location, Slot, Store, Taint, Value};
-use crate::limits::{HEAVIEST_SUPPLIED, LARGEST_STORED, MOST_ROUNDS, UPDATES_IN_DETAIL};
+use crate::domain::{FieldIndex, Hop, HopKind, Location, Measure, Rewrite, Slot, Store, Taint, Value};
+use crate::limits::{HEAVIEST_SUPPLIED, LARGEST_STORED, MOST_ORIGINS_KEPT_TOGETHER, MOST_ROUNDS, UPDATES_IN_DETAIL};
 use crate::program::{FnId, Program, Ty, TyKind};
 
 /// One function as it was last called.
@@ -33,6 +33,9 @@ struct World {
     field_updates: FxHashMap<(AdtId, FieldIndex), u32>,
 }
 
+/// Notes a hop on the way of the origins that are mixed with many others.
+struct Blur(Hop);
+
 /// Absent if the state that the functions keep does not settle.
 pub(super) fn call_in_any_sequence(solver: &Solver<'_>, functions: &[(FnId, Start)], statics: &Store) -> Option<Hosts> {
     let program = solver.facts.program;
@@ -46,10 +49,12 @@ pub(super) fn call_in_any_sequence(solver: &Solver<'_>, functions: &[(FnId, Star
     for _ in 0..MOST_ROUNDS {
         let mut supplier = host(solver, first, &world.statics)?;
         let mut supply = Supply::resumed(&world.stored, recurring);
-        let mut contents = supply.contents(&mut supplier, &params.concat()).into_iter();
+        let blur = Blur(Hop { span: supplier.span, kind: HopKind::Merged });
+        let mut contents = supply.contents(&mut supplier, &params.concat()).into_iter().map(|it| blur.value(&it));
         recurring = supply.inner;
         let contents: Vec<Vec<_>> = params.iter().map(|own| contents.by_ref().take(own.len()).collect()).collect();
         let mut memory = supplier.store;
+        memory.rewrite(&blur);
         memory.edit_all(|location, slot| slot.many |= world.statics.get(location).is_none());
         let changed = changed_locations(&std::mem::replace(&mut last_memory, memory.clone()), &memory);
         let call = |((called, (id, how)), contents): ((&mut Option<Called>, &(_, _)), Vec<_>)| {
@@ -99,6 +104,16 @@ fn changed_locations(before: &Store, after: &Store) -> FxHashSet<Location> {
         |(location, slot): &&(Location, Slot)| differs(location) || after.reachable([&slot.value]).iter().any(differs);
     let changed = after.slots().iter().filter(leads_to_one).map(|(location, _)| *location);
     changed.flat_map(|it| [it, it.input().map_or(it, |path| Location::Input(path.root_path()))]).collect()
+}
+
+impl Rewrite for Blur {
+    fn affects(&self, measure: Measure) -> bool {
+        measure.labels
+    }
+
+    fn taint(&self, taint: &Taint) -> Taint {
+        taint.with_hop((taint.entries().len() > MOST_ORIGINS_KEPT_TOGETHER).then_some(self.0))
+    }
 }
 
 impl World {
