@@ -152,6 +152,8 @@ pub(crate) const MOST_ROUNDS: u32 = 200;
 
 /// Where more origins than this travel together, they have probably been merged, and the path is doubtful.
 pub(crate) const MOST_ORIGINS_ON_A_SURE_PATH: usize = 16;
+/// Each summary on the way down to a sink may have merged something.
+pub(crate) const MOST_CALLS_ON_A_SURE_PATH: u32 = 6;
 /// The sinks of one kind that a finding lists.
 pub(crate) const MOST_FLOWS: usize = 100;
 /// The same, by way of other threads.

@@ -58,6 +58,8 @@ pub enum Reader {
     Trait(String),
     /// This function of a library, which has no spec.
     Assumed(String),
+    /// The drop of a table, which runs the destructors of its elements.
+    Destructor,
 }
 
 /// A hash table, or something else that shows more than its contents, such as a pointer.

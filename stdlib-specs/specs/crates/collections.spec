@@ -23,6 +23,7 @@ impl ahash::RandomState {
     #[does(mix(seed(self), observe(core::hash::Hash::hash, value)))] fn hash_one(&self, value);
 }
 impl core::default::Default for ahash::AHasher {
+    #[varies("the seed of `AHasher::default`", "different on each run")]
     #[help("replace `AHasher::default()` with the hasher of a `RandomState::with_seeds` that has fixed seeds")]
     #[source(random)] fn default();
 }
@@ -130,11 +131,13 @@ impl smallvec::SmallVec {
 impl dashmap::{DashMap, DashSet} {
     #[does(cell(empty()))] fn new, with_capacity, with_hasher();
     #[does(length(*open(self)))] fn len, is_empty(&self);
+    #[varies("the order of the entries from {}", "visited in a different order on each run")]
     #[help("collect the entries and sort them by key first")]
     #[does(shuffle(hash_order, retype(*open(self), det())))] fn iter(&self);
     #[does(mix(length(*open(self)), key))] fn contains, contains_key(&self, key);
 }
 impl core::iter::IntoIterator for dashmap::{DashMap, DashSet} {
+    #[varies("the order of the entries from {}", "visited in a different order on each run")]
     #[help("collect the entries and sort them by key first")]
     #[does(shuffle(hash_order, retype(*open(self), det())))] fn into_iter(self);
 }

@@ -10,6 +10,10 @@ mod core::mem {
     #[source(platform)] fn size_of, align_of, size_of_val, align_of_val();
     #[does(reinterpret(value, result_type()))] fn transmute, transmute_copy(value);
 }
+// It has a type argument, but no value of that type.
+impl core::hash::Hash for core::mem::Discriminant {
+    #[does(disturb(state, self))] fn hash(&self, state);
+}
 mod core::convert, core::hint {
     #[does(value)] fn identity, black_box, must_use(value);
 }
@@ -105,6 +109,9 @@ impl pointer, core::ptr::NonNull {
 }
 impl slice {
     #[source(address)] fn align_to, align_to_mut(self);
+}
+mod core::slice {
+    #[does(hold(*start, length))] fn from_raw_parts(start, length);
 }
 mod core::ptr {
     #[does(value)] fn from_ref, from_mut(value);

@@ -296,7 +296,7 @@ impl Types<'_> {
 
     /// The trait of an object, if it is the workspace's. Only the workspace's impls can then hold
     /// the workspace's closures and memory.
-    fn own_trait(&self, ty: Ty) -> Option<TraitId> {
+    pub(crate) fn own_trait(&self, ty: Ty) -> Option<TraitId> {
         let TyKind::Dyn(Some(id)) = self.kind(ty) else { return None };
         self.is_local(self.program.trait_(id).krate).then_some(id)
     }

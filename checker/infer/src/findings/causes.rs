@@ -8,7 +8,7 @@ use det_check_ir::spec::Class;
 use det_check_ir::{CrateKind, Rule, Source};
 use rustc_hash::FxHashSet;
 
-use super::declarations::{FieldOf, Uses, of_field, written_table};
+use super::declarations::{FieldOf, Uses, first_use, of_field, written_table};
 use crate::domain::FieldIndex;
 use crate::facts::{Content, Facts, Types};
 use crate::limits::MOST_GROWING_TYPES;
@@ -67,7 +67,12 @@ impl<'a> Causes<'a> {
 
     /// A trait method walks the tables that it meets, so walks only count where nothing else is seen.
     fn cause(&self, rule: Rule, sightings: &[&Sighting]) -> Option<Cause> {
-        let mut causes: Vec<_> = sightings.iter().filter_map(|it| self.cause_of(rule, it)).collect();
+        let is_drop = |it: &Sighting| matches!(it.seen, Seen::Dropped { .. });
+        let is_written = |it: &&Sighting| !matches!(it.seen, Seen::Walk { subject: None, .. }) && !is_drop(it);
+        // A call that takes a table also drops it, which says less than what else it does.
+        let shows_more = sightings.iter().any(|it| is_written(it) && self.cause_of(rule, it).is_some());
+        let telling = sightings.iter().filter(|it| !(shows_more && is_drop(it)));
+        let mut causes: Vec<_> = telling.filter_map(|it| self.cause_of(rule, it)).collect();
         if causes.iter().any(|it| it.reader != Reader::Direct) {
             causes.retain(|it| it.reader != Reader::Direct);
         }
@@ -95,6 +100,12 @@ impl<'a> Causes<'a> {
             }
             Seen::Handed { callee, ty, subject } => {
                 (Reader::Assumed(types.short_name(callee)), subject, survey(ty, None, false))
+            }
+            Seen::Dropped { ty, variable, subject } => {
+                let mut found = survey(ty, None, false);
+                found.retain(|(table, _)| types.holds(*table, Content::Destructor));
+                let used = variable.and_then(|it| first_use(types, sighting.function, it));
+                (Reader::Destructor, subject.or(used), found)
             }
             _ => return None,
         };
@@ -138,6 +149,11 @@ impl Survey<'_> {
         let is_sorted = self.sorts_maps && matches!(types.class(ty), Class::Map(_));
         if types.table_source(ty).or(types.shown_source(ty)) == Some(self.rule) && !is_sorted {
             self.found.push((ty, self.path.iter().rev().find_map(|field| of_field(types, *field, ty))));
+        }
+        if let Some(id) = types.own_trait(ty).filter(|_| self.method.is_some() && self.seen.insert(ty)) {
+            let outer = std::mem::take(&mut self.path);
+            types.program.trait_(id).impls.iter().for_each(|it| self.visit(it.args[0]));
+            self.path = outer;
         }
         let (TyKind::Adt(id, _), Some(fields)) = (types.kind(ty), types.fields(ty)) else {
             let contents = if matches!(types.class(ty), Class::Set(_)) { 1 } else { usize::MAX };

@@ -89,6 +89,15 @@ pub(super) fn written_table(types: &Types<'_>, function: FnId, span: Span, table
     innermost.filter(|ty| !fits(types, *ty, table)).unwrap_or(table)
 }
 
+/// The first place where the code names a variable.
+pub(super) fn first_use(types: &Types<'_>, function: FnId, variable: Local) -> Option<Span> {
+    let mut first = None;
+    types.program.body(function)?.value.for_each_inside(&mut |expr| {
+        first = first.or(matches!(expr.kind, ExprKind::Local(local) if local == variable).then_some(expr.span));
+    });
+    first
+}
+
 /// The field as the declaration of `wanted`, if its type spells that out.
 pub(super) fn of_field(types: &Types<'_>, (id, variant, index): FieldOf, wanted: Ty) -> Option<Declaration> {
     let adt = types.program.adt(id);

@@ -9,7 +9,7 @@ use det_check_ir::{ApiExit, Sink, Span, StepKind};
 use rustc_hash::FxHashSet;
 
 use crate::domain::{Facets, Hop, InputLabel, Label, Origin, Taint, Trace};
-use crate::limits::{MOST_FLOWS, MOST_ORIGINS_ON_A_SURE_PATH, MOST_PORTS_SEARCHED};
+use crate::limits::{MOST_CALLS_ON_A_SURE_PATH, MOST_FLOWS, MOST_ORIGINS_ON_A_SURE_PATH, MOST_PORTS_SEARCHED};
 use crate::solve::{Purpose, Solver};
 use crate::summary::{Evidence, Output, Port, SummaryId, Via};
 
@@ -27,8 +27,10 @@ pub(super) struct Route {
     pub(super) span: Span,
     pub(super) trace: Trace,
     pub(super) purpose: Purpose,
-    /// On the way, the origin is one of a crowd, or only a part of what carries it is looked at.
+    /// On the way, the origin is one of a crowd, only a part of what carries it is looked at, or it is
+    /// handed down through many calls.
     pub(super) is_doubtful: bool,
+    pub(super) calls: u32,
 }
 
 /// A way into a callee.
@@ -56,7 +58,7 @@ pub(super) fn routes(
         Port::Label(Label::Origin(origin.clone())),
     );
     for Arrival { purpose, evidence, via, output } in arrivals {
-        let start = Route { span: origin.span, trace: Trace::default(), purpose: *purpose, is_doubtful: false };
+        let start = Route { span: origin.span, trace: Trace::default(), purpose: *purpose, is_doubtful: false, calls: 0 };
         search.follow(evidence, *via, output, &port, &start);
     }
     let (mut routes, mut places) = (Vec::new(), FxHashSet::default());
@@ -120,6 +122,8 @@ impl Search<'_> {
     fn push(&mut self, callee: Option<Entrance>, mut route: Route) {
         // Without a port of data, any sink of the callee's may be the one.
         route.is_doubtful |= matches!(callee, Some((_, Port::Control)));
+route.calls += u32::from(callee.is_some());
+route.is_doubtful |= route.calls > MOST_CALLS_ON_A_SURE_PATH;
         self.found += 1;
         self.queue.insert((route.cost(), self.found), (callee, route));
     }
@@ -140,7 +144,7 @@ fn extended(route: &Route, port: &Port, taint: &Taint) -> Option<Route> {
             let is_doubtful = route.is_doubtful || taint.entries().len() > MOST_ORIGINS_ON_A_SURE_PATH;
             Some(Route { trace: route.trace.then(trace), is_doubtful, ..route.clone() })
         }
-        Port::Input(path, facets) => {
+        Port::Input { path, facets, is_blurred } => {
             let given = InputLabel { path: *path, facets: *facets, hop: None };
             let overlapping = taint.inputs().iter().filter(|it| it.overlaps(&given));
             let is_part = |label: &InputLabel| {
@@ -149,7 +153,7 @@ fn extended(route: &Route, port: &Port, taint: &Taint) -> Option<Route> {
             let label = overlapping.min_by_key(|it| (is_part(it), it.hop.is_some()))?;
             Some(Route {
                 trace: route.trace.with(label.hop),
-                is_doubtful: route.is_doubtful || is_part(label),
+                is_doubtful: route.is_doubtful || *is_blurred || is_part(label),
                 ..route.clone()
             })
         }

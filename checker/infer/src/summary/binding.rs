@@ -105,6 +105,12 @@ impl<'b> Binding<'b> {
         })
     }
 
+    /// Whether the path ends in a field of a value that varies and has no shape.
+    pub(crate) fn is_blurred(&self, path: InputPath) -> bool {
+        let whole = path.split_last().filter(|(_, access)| matches!(access, Access::Field(_)));
+        whole.map(|(before, _)| self.actual(before)).is_some_and(|it| it.is_leaf() && it.measure().causes)
+    }
+
     /// A leaf with the referents of some kinds that the caller has at a path.
     pub(crate) fn inside(&self, path: InputPath, kinds: Kinds) -> Value {
         self.insides.get_or((path, kinds), || self.actual(path).with_only(kinds.union(Kinds::INSIDE)))

@@ -78,7 +78,12 @@ pub(crate) enum Port {
     /// Whether the call is made.
     Control,
     Label(Label),
-    Input(InputPath, Facets),
+    Input {
+        path: InputPath,
+        facets: Facets,
+        /// It is a field of a value whose fields the caller does not tell apart.
+        is_blurred: bool,
+    },
 }
 
 /// A demand that is cheap to copy and to compare.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use det_check_ir::{Finding, Rule, Span};
+use det_check_ir::{Finding, Local, Rule, Span};
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
@@ -45,6 +45,8 @@ pub(crate) enum Seen {
     Shown { method: FnId, ty: Ty, subject: Option<Span>, sorts_maps: bool },
     /// A function without a spec gets a value that holds a hash table.
     Handed { callee: FnId, ty: Ty, subject: Option<Span> },
+    /// A value that holds a hash table is dropped, which may be that of a variable.
+    Dropped { ty: Ty, variable: Option<Local>, subject: Option<Span> },
     /// The spec of this function makes an origin.
     Source(Instance, Rule),
     /// A hasher of this type is used.

@@ -1,6 +1,6 @@
 //! Chooses the remedy that fits a source and the way that it took.
 
-use det_check_ir::remark::{Cause, Reader, RemarkKind};
+use det_check_ir::remark::{Cause, Reader};
 use det_check_ir::{ApiExit, Flow, Rule, Source, Step, StepKind};
 
 use super::cause::{self, FIXED_HASHER};
@@ -21,8 +21,7 @@ pub(super) fn for_source(origin: &Origin<'_>, steps: &[Step]) -> String {
     if let Some(ties) = for_ties(origin, steps, unique) {
         return advised.map_or_else(|| ties.clone(), |advised| format!("{ties}; or {advised}"));
     }
-    let hasher = origin.said.find(|kind| if let RemarkKind::Hasher(name) = kind { Some(name) } else { None });
-    let hasher = hasher
+    let hasher = origin.hasher()
         .map(|name| format!("replace the hasher `{name}` with one that has a fixed seed, such as {FIXED_HASHER}"));
     advised.or(hasher).unwrap_or_else(|| by_rule(origin).to_owned())
 }
@@ -98,6 +97,10 @@ fn for_hash_tables(origin: &Origin<'_>, cause: &Cause, steps: &[Step]) -> String
         Reader::Trait(name) => {
             return change
                 .unwrap_or_else(|| format!("give `{name}` a copy whose tables are a `BTreeMap` or a `BTreeSet`"));
+        }
+        Reader::Destructor => {
+            let local = "take the elements out and sort them before they are dropped";
+            return change.map_or(local.to_owned(), |change| format!("{change}, or {local}"));
         }
         Reader::Direct => for_ties(origin, steps, if is_set { "the whole element" } else { "the map's key" }),
     };

@@ -36,9 +36,13 @@ impl<'a> Origin<'a> {
         let hidden = self.hidden_culprits();
         match (self.source.rule, self.source.order_only) {
             (Rule::Address, _) if let Some(hidden) = &hidden => format!("the memory address in {hidden}"),
+            (Rule::HashOrder, _) if self.cause.is_some_and(|it| it.reader == Reader::Destructor) => {
+                format!("the order in which the elements of {} are dropped", hidden.unwrap_or_else(|| self.walked()))
+            }
             (Rule::FsOrder, _) => format!("the order of the entries from {name}"),
             (Rule::HashOrder, _) | (_, true) => format!("the order of {}", hidden.unwrap_or_else(|| self.walked())),
-            (Rule::Random, _) => format!("a random value from {name}"),
+            (Rule::Random, _) if let Some(hasher) = self.hasher() => format!("the seed of the hasher `{hasher}`"),
+(Rule::Random, _) => format!("a random value from {name}"),
             (Rule::Address, _) => format!("a memory address from {name}"),
             (Rule::ProcessId, _) => format!("an identifier from {name}"),
             (Rule::Time, _) => format!("the time from {name}"),
@@ -62,7 +66,8 @@ impl<'a> Origin<'a> {
             (_, _, Some(Reader::Assumed(function))) => {
                 &format!("`{function}` has no spec, and is taken to walk the table")
             }
-            (Rule::HashOrder, _, Some(Reader::Trait(name))) => {
+            (_, _, Some(Reader::Destructor)) => "their destructors run here, in a different order on each run",
+(Rule::HashOrder, _, Some(Reader::Trait(name))) => {
                 &format!("`{name}` visits {} in a different order on each run", hidden.as_deref().unwrap_or("it"))
             }
             (_, _, Some(Reader::Trait(name))) if let Some(hidden) = &hidden => &format!("`{name}` shows {hidden}"),
@@ -97,6 +102,11 @@ impl<'a> Origin<'a> {
         }
     }
 
+    /// The type of the hasher whose seed the origin is.
+    pub(super) fn hasher(&self) -> Option<&'a String> {
+        self.said.find(|kind| if let RemarkKind::Hasher(name) = kind { Some(name) } else { None })
+    }
+
     /// The expression whose order varies, if it is short enough to quote.
     pub(super) fn subject(&self) -> Option<String> {
         code::operand(self.sources.text(self.source.subject.unwrap_or(self.span)))
@@ -120,7 +130,8 @@ impl<'a> Origin<'a> {
     /// A declared culprit, as part of a sentence.
     pub(super) fn name_of(&self, name: &Name) -> String {
         match name {
-            Name::Field { owner, field } => format!("`{owner}::{field}`"),
+            Name::Field { owner, field } if field.starts_with(|it: char| it.is_ascii_digit()) => format!("field {field} of `{owner}`"),
+Name::Field { owner, field } => format!("`{owner}::{field}`"),
             Name::Variable(used) => {
                 code::operand(self.sources.text(*used)).map_or("the table".to_owned(), |it| format!("`{it}`"))
             }

@@ -125,7 +125,7 @@ fn assignment(frame: &mut Frame<'_>, place: &Expr, source: &Expr) -> Value {
     let value = eval(frame, source);
     frame.assigning = outer;
     let target = eval_place(frame, place);
-    destructor::drop_at(frame, &target, place.ty);
+    destructor::drop_place(frame, &target, place);
     if !relations::assign_extremum(frame, &target, [place, source], &value) {
         memory::assign(frame, &target, &value);
     }

@@ -71,7 +71,7 @@ pub(crate) fn call_by_signature(frame: &mut Frame<'_>, callee: &Instance, args: 
     };
     bounds.iter().for_each(|bound| taint.add(&learn_through(frame, bound, callee, &holders(bound), &given)));
     for bound in bounds.iter().filter(|_| args.len() > 1) {
-        holders(bound).into_iter().for_each(|holder| tell_through(frame, bound, holder, &taint));
+        holders(bound).into_iter().for_each(|holder| tell_through(frame, bound, callee, holder, &taint));
     }
     let reach = if krate.kind == CrateKind::Standard { Reach::Standard } else { Reach::Library };
     if taint.is_empty()
@@ -112,7 +112,7 @@ fn first_param_type(frame: &Frame<'_>, function: &Function) -> Ty {
 }
 
 /// Sends what a function knows to a stream or to a caller's impl that it was given.
-fn tell_through(frame: &mut Frame<'_>, bound: &TraitRef, holder: &Typed, known: &Taint) {
+fn tell_through(frame: &mut Frame<'_>, bound: &TraitRef, callee: &Instance, holder: &Typed, known: &Taint) {
     let types = frame.types;
     let (is_writer, known) = (types.plays(bound.id, Role::Write), Value::from(known.clone()));
     if is_writer {
@@ -123,6 +123,7 @@ fn tell_through(frame: &mut Frame<'_>, bound: &TraitRef, holder: &Typed, known: 
     if types.library.trait_class(bound.id) == TraitClass::Active
         && !only_yields
         && types.room(holder.ty).contains(Kinds::CALLER)
+&& may_be_the_callers(frame, types.program.substitute(bound.args[0], &callee.args))
     {
         outputs::emit_to_caller(
             frame,
@@ -131,6 +132,13 @@ fn tell_through(frame: &mut Frame<'_>, bound: &TraitRef, holder: &Typed, known: 
             &known,
         );
     }
+}
+
+/// An unknown type is a library's own, unless the code at hand was given a type of the caller's to derive it from.
+fn may_be_the_callers(frame: &Frame<'_>, ty: Ty) -> bool {
+    let types = frame.types;
+    let has_room = |ty: &Ty| *ty != types.unknown && types.room(*ty).contains(Kinds::CALLER);
+    has_room(&ty) || ty == types.unknown && frame.instance.args.iter().any(has_room)
 }
 
 /// What a function can learn through one of the traits that it asks for, from the arguments that

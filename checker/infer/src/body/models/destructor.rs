@@ -1,7 +1,7 @@
 //! Running the workspace's `Drop` impls where values end.
 
-use det_check_ir::Local;
 use det_check_ir::spec::Class;
+use det_check_ir::{Local, Span};
 
 use super::sequence;
 use crate::body::apply::Operands;
@@ -11,25 +11,31 @@ use crate::body::{apply, control, memory, operations};
 use crate::domain::{Location, Target, Value};
 use crate::facts::Content;
 use crate::program::{Expr, ExprKind, Instance, Ty, TyKind};
-use crate::summary::Subject;
+use crate::summary::{Seen, Subject};
 
 pub(crate) fn drop_local(frame: &mut Frame<'_>, local: Local) {
     // A variable ends at the closing brace, or at the jump that leaves its block.
     let span = frame.span;
     frame.span.start = span.end.saturating_sub(1).max(span.start);
-    drop_at(frame, &Target::at(Location::Local(local)), frame.local(local).ty);
+    drop_at(frame, &Target::at(Location::Local(local)), frame.local(local).ty, Some(local), None);
     frame.span = span;
 }
 
-/// Drops what a place holds, unless that was moved out. The type is as the body declares it.
-pub(crate) fn drop_at(frame: &mut Frame<'_>, target: &Target, ty: Ty) {
+/// Drops what a place holds, unless that was moved out.
+pub(crate) fn drop_place(frame: &mut Frame<'_>, target: &Target, place: &Expr) {
+    drop_at(frame, target, place.ty, None, Some(place.span));
+}
+
+/// The type is as the body declares it.
+fn drop_at(frame: &mut Frame<'_>, target: &Target, ty: Ty, variable: Option<Local>, subject: Option<Span>) {
     if !(frame.types.has_destructors && frame.store.live && frame.types.holds(frame.ty(ty), Content::Destructor)) {
         return;
     }
     if target.places.iter().all(|place| !place.location.is_on_the_stack() || frame.store.get(place.location).is_some())
     {
         let value = frame.store.peek(&target.places);
-        drop_value(frame, &Typed::new(value, frame.ty(ty)));
+        note_tables(frame, frame.ty(ty), variable, subject);
+        drop_part(frame, &Typed::new(value, frame.ty(ty)));
     }
 }
 
@@ -41,6 +47,18 @@ pub(crate) fn move_out(frame: &mut Frame<'_>, place: &Expr) {
 }
 
 pub(crate) fn drop_value(frame: &mut Frame<'_>, typed: &Typed) {
+    note_tables(frame, typed.ty, None, typed.span);
+    drop_part(frame, typed);
+}
+
+fn note_tables(frame: &mut Frame<'_>, ty: Ty, variable: Option<Local>, subject: Option<Span>) {
+    let types = frame.types;
+    if types.has_destructors && types.holds(ty, Content::Destructor) && types.holds(ty, Content::RandomTable) {
+        frame.note(Seen::Dropped { ty, variable, subject });
+    }
+}
+
+fn drop_part(frame: &mut Frame<'_>, typed: &Typed) {
     let (types, value) = (frame.types, &typed.value);
     if !(types.has_destructors && frame.store.live && !value.is_never() && types.holds(typed.ty, Content::Destructor)) {
         return;
@@ -67,7 +85,7 @@ pub(crate) fn destroy<'a>(frame: &mut Frame<'a>, typed: &Typed) {
         });
     }
     let part = |frame: &mut Frame<'a>, value: Value, ty: Ty| {
-        frame.with_subsite(ty, |frame| drop_value(frame, &Typed::new(value, ty)));
+        frame.with_subsite(ty, |frame| drop_part(frame, &Typed::new(value, ty)));
         Value::Det
     };
     match (types.fields(ty), types.class(ty)) {
@@ -86,7 +104,7 @@ pub(crate) fn destroy<'a>(frame: &mut Frame<'a>, typed: &Typed) {
             });
         }
         (_, Class::Sequence | Class::Heap | Class::Set(_) | Class::Map(_)) => {
-            let (elements, element_type) = (sequence::items(frame, &typed.with(value, ty)), types.element_type(ty));
+            let (elements, element_type) = (sequence::items(frame, &Typed::new(value, ty)), types.element_type(ty));
             walk::walk(frame, &elements, None, &mut |frame, element| part(frame, element, element_type));
         }
         (_, Class::Cell) => {
