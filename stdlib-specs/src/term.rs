@@ -1,6 +1,6 @@
 //! Compiling the models in `#[does(..)]`, which borrow Rust's expression syntax.
 
-use det_check_ir::spec::{Family, Term, Word};
+use det_check_ir::spec::{ExtraWord, Family, Term, Word};
 use syn::parse::ParseStream;
 use syn::spanned::Spanned;
 use syn::{Block, Error, Expr, ExprCall, Ident, Pat, Result, Stmt, Token};
@@ -120,11 +120,25 @@ impl Compiler<'_> {
         if let Some(at) = self.shorthands.iter().rposition(|shorthand| *name == shorthand.name) {
             return self.expand(at, call);
         }
-        let Some((word, _, operands)) = Word::ALL.iter().find(|(_, known, _)| name == known) else {
-            let words = Word::ALL.iter().map(|(_, name, _)| *name);
+        if let Some((word, _, kinds)) = ExtraWord::ALL.iter().find(|(_, known, _)| name == known) {
+            return Ok(word.term(self.operands(name, kinds, call)?));
+        }
+        let Some((word, _, kinds)) = Word::ALL.iter().find(|(_, known, _)| name == known) else {
+            let words =
+                Word::ALL.iter().map(|(_, name, _)| *name).chain(ExtraWord::ALL.iter().map(|(_, name, _)| *name));
             return Err(unknown("word", name, words.chain(self.shorthands.iter().map(|it| it.name.as_str()))));
         };
-        let (kinds, repeats) = operands.strip_suffix('*').map_or((*operands, false), |kinds| (kinds, true));
+        let operands = self.operands(name, kinds, call)?;
+        match (word, &operands[..]) {
+            (Word::Field, [Term::Number(index), Term::Number(count), _]) if index >= count => {
+                Err(Error::new(name.span(), "`field` takes the field's number, from 0, and then how many there are"))
+            }
+            _ => Ok(Term::Word(*word, operands)),
+        }
+    }
+
+    fn operands(&mut self, name: &Ident, kinds: &str, call: &ExprCall) -> Result<Vec<Term>> {
+        let (kinds, repeats) = kinds.strip_suffix('*').map_or((kinds, false), |kinds| (kinds, true));
         let least = kinds.len() - usize::from(repeats);
         if call.args.len() < least || (!repeats && call.args.len() > least) {
             let message = format!("`{name}` takes {}{least} operand(s)", if repeats { "at least " } else { "" });
@@ -132,13 +146,7 @@ impl Compiler<'_> {
         }
         let operands =
             call.args.iter().enumerate().map(|(at, arg)| self.operand(kinds.as_bytes()[at.min(kinds.len() - 1)], arg));
-        let operands = operands.collect::<Result<Vec<_>>>()?;
-        match (word, &operands[..]) {
-            (Word::Field, [Term::Number(index), Term::Number(count), _]) if index >= count => {
-                Err(Error::new(name.span(), "`field` takes the field's number, from 0, and then how many there are"))
-            }
-            _ => Ok(Term::Word(*word, operands)),
-        }
+        operands.collect()
     }
 
     /// Binds each argument in turn, and compiles the body where it sees only those.

@@ -4,8 +4,8 @@
 
 use fastrand::Rng;
 
-use crate::loops;
 use crate::steps::{self, Step, Type};
+use crate::{closures, loops};
 
 const IMPORTS: &str = "use std::cell::{Cell, RefCell};
 use std::cmp::Reverse;
@@ -72,6 +72,18 @@ impl Draft {
             && let Some(walk) = loops::compose(&mut self.random, input.ty)
         {
             return self.bind(walk.ty, &walk.items, &walk.expression, Some(input));
+        }
+        if choice == 6
+            && let Some(walk) = closures::compose(&mut self.random, input.ty)
+        {
+            return self.bind(walk.ty, &walk.items, &walk.expression, Some(input));
+        }
+        if choice == 7
+            && let fitting @ [_, ..] =
+                &steps::STEPS_WITH_ITEMS.iter().filter(|it| it.0.0 == input.ty).collect::<Vec<_>>()[..]
+        {
+            let ((_, to, expression), items) = *pick(&mut self.random, fitting);
+            return self.bind(to, items, expression, Some(input));
         }
         let fitting: Vec<Step> = steps::STEPS.iter().copied().filter(|(from, ..)| *from == input.ty).collect();
         let (_, to, expression) = pick(&mut self.random, &fitting);

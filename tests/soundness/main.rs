@@ -5,6 +5,7 @@
 
 #[path = "../fixtures/checker.rs"]
 mod checker;
+mod closures;
 mod execution;
 mod generator;
 mod loops;

@@ -85,6 +85,25 @@ pub(crate) const STEPS: &[Step] = &[
     (Table, Table, "{ let mut room = 5; $in.retain(|_, _| { room -= 1; room > 0 }); $in }"),
     (Table, Table, "{ $in.values_mut().for_each(|n| *n += $number); $in }"),
     (Table, Table, "{ let mut next = 0; for n in $in.values_mut() { next += 1; *n = next; } $in }"),
+    (Table, Table, "{ while let Some(key) = $in.keys().find(|key| key.len() > 1).cloned() { $in.remove(&key); } $in }"),
+    (Table, Table, "{ if let Some(key) = $in.keys().find(|key| key.len() > 1).cloned() { $in.remove(&key); } $in }"),
+    (Table, Tree, "$in.clone().into_iter().chain($in.into_iter().map(|(key, n)| (key, n + 1))).collect()"),
+    (
+        Table,
+        Tree,
+        "$in.clone().into_iter().chain($in.into_iter().map(|(key, n)| (key.len().to_string(), n))).collect()",
+    ),
+    (Table, Pairs, "$in.clone().into_iter().chain($in.into_iter().map(|(key, n)| (key, n + 1))).collect()"),
+    (
+        Table,
+        Number,
+        "{ let all: BTreeMap<_, _> = $in.keys().map(|key| (key, Rc::new(0u8))).collect(); let kept = $in.keys().next().map(|key| all[key].clone()); all.values().next().map_or(0, Rc::strong_count) as u64 }",
+    ),
+    (
+        Table,
+        Number,
+        "{ let all: BTreeMap<_, _> = $in.keys().map(|key| (key, RefCell::new(0u8))).collect(); let held: Vec<_> = $in.keys().take(4).map(|key| all[key].borrow()).collect(); all.values().position(|it| it.try_borrow_mut().is_ok()).unwrap_or(9) as u64 }",
+    ),
     (Table, Number, "$in.values().sum()"),
     (Table, Number, r#"$in.get("a").or($in.get("4")).map_or(0, |n| *n) + $in.len() as u64"#),
     (Table, Text, "$in.into_iter().max_by_key(|entry| entry.1).unwrap_or_default().0"),
@@ -136,6 +155,8 @@ pub(crate) const STEPS: &[Step] = &[
     (List, List, "BinaryHeap::from($in).into_vec()"),
     (List, List, "$in.into_iter().filter_map(|n| n.checked_sub(2)).rev().collect()"),
     (List, List, "$in.into_iter().take_while(|n| *n != 4).collect()"),
+    (List, List, "$in.into_iter().take_while(|_| $number % 2 == 0).collect()"),
+    (List, List, "{ let mut room = 4; $in.into_iter().take_while(|_| { room -= 1; room > 0 }).collect() }"),
     (List, List, "$in.into_iter().scan(0, |total, n| { *total += n; Some(*total) }).collect()"),
     (List, List, "$in.iter().enumerate().map(|(at, n)| at as u64 * n).collect()"),
     (List, List, "$in.chunks(2).map(|pair| pair.iter().sum()).collect()"),
@@ -170,6 +191,16 @@ pub(crate) const STEPS: &[Step] = &[
     (Number, Number, "{ $in = 6; $in }"),
     (Number, Number, "{ let (mut a, mut b) = (0, 0); *(if $in % 2 == 0 { &mut a } else { &mut b }) = 1; a }"),
     (Number, Number, "[3, 5, 8][$in as usize % 3]"),
+    (
+        Number,
+        List,
+        "{ let base = Cell::new(0); let later = (0..3).map(|n| n + base.get()); base.set($in); later.collect() }",
+    ),
+    (
+        Number,
+        Number,
+        "{ let mut bytes = [0u8; 8]; bytes.split_at_mut(4).0.fill($in as u8); bytes[($number % 2) as usize..].fill(0); u64::from_le_bytes(bytes) }",
+    ),
     (Number, List, "vec![1; $in as usize % 4]"),
     (Number, List, "vec![3, $in, 1]"),
     (Number, List, "{ let mut slots = vec![0; 3]; slots[$in as usize % 3] = 1; slots }"),
@@ -183,6 +214,86 @@ pub(crate) const STEPS: &[Step] = &[
     (Text, List, "$in.bytes().map(u64::from).collect()"),
     (Text, Text, "$in.to_uppercase()"),
     (Text, Text, "{ $in.clear(); $in }"),
+];
+
+const NAMED: &str = "#[derive(Clone)]\nstruct Named$id { name: String, n: u64 }";
+const BY_LENGTH: &str = "#[derive(Eq)]\nstruct Key$id(String);\n\nimpl PartialEq for Key$id {\n    fn eq(&self, other: &Self) -> bool {\n        self.0.len() == other.0.len()\n    }\n}\n\nimpl std::hash::Hash for Key$id {\n    fn hash<H: std::hash::Hasher>(&self, _: &mut H) {}\n}";
+const LOGGED: &str = "struct Logged$id(u64, Rc<RefCell<Vec<u64>>>);\n\nimpl Drop for Logged$id {\n    fn drop(&mut self) {\n        self.1.borrow_mut().push(self.0);\n    }\n}";
+
+/// Each with the items that it needs.
+pub(crate) const STEPS_WITH_ITEMS: &[(Step, &str)] = &[
+    (
+        (
+            Table,
+            List,
+            "{ let mut all = HashMap::new(); for (name, n) in $in { all.insert(name.clone(), Named$id { name, n }); } let mut all: Vec<_> = all.into_values().collect(); all.sort_by(|a, b| a.name.cmp(&b.name)); all.iter().map(|it| it.n).collect() }",
+        ),
+        NAMED,
+    ),
+    (
+        (
+            Table,
+            List,
+            "{ let mut all = HashMap::new(); for (name, n) in $in { all.insert(name.clone(), Named$id { name, n }); } for it in all.values_mut() { it.name.clear(); } let mut all: Vec<_> = all.into_values().collect(); all.sort_by(|a, b| a.name.cmp(&b.name)); all.iter().map(|it| it.n).collect() }",
+        ),
+        NAMED,
+    ),
+    (
+        (
+            Table,
+            List,
+            "{ let mut all = HashMap::new(); for (name, n) in $in { all.insert(name.clone(), Named$id { name, n }); } for Named$id { name, .. } in all.values_mut() { name.clear(); } let mut all: Vec<_> = all.into_values().collect(); all.sort_by(|a, b| a.name.cmp(&b.name)); all.iter().map(|it| it.n).collect() }",
+        ),
+        NAMED,
+    ),
+    (
+        (
+            Table,
+            List,
+            "{ let mut all = HashMap::new(); all.insert(String::new(), Named$id { name: String::new(), n: 0 }); let name = String::from(\"z\"); all.insert(name.clone(), Named$id { name, n: 0 }); all.extend($in.into_iter().map(|(key, n)| (key, Named$id { name: String::new(), n }))); let mut all: Vec<_> = all.into_values().collect(); all.sort_by(|a, b| a.name.cmp(&b.name)); all.iter().map(|it| it.n).collect() }",
+        ),
+        NAMED,
+    ),
+    (
+        (
+            Tree,
+            Pairs,
+            "{ let (mut all, mut next) = (HashMap::new(), 0u64); for name in $in.into_keys() { all.insert(name, next); next += 1; } let mut all: Vec<_> = all.into_iter().collect(); all.sort_by_key(|it| it.1); all }",
+        ),
+        "",
+    ),
+    (
+        (
+            Tree,
+            Pairs,
+            "{ let mut all = HashMap::new(); let mut next = 0u64; for name in $in.into_keys() { all.insert(name, next); next += 1; next %= 3; } let mut all: Vec<_> = all.into_iter().collect(); all.sort_by_key(|it| it.1); all }",
+        ),
+        "",
+    ),
+    (
+        (
+            Table,
+            Tree,
+            "$in.into_keys().map(Key$id).collect::<HashSet<_>>().into_iter().map(|key| (key.0, 1)).collect()",
+        ),
+        BY_LENGTH,
+    ),
+    (
+        (
+            Set,
+            List,
+            "{ let log = Rc::new(RefCell::new(Vec::new())); let mut all: HashMap<_, _> = $in.iter().map(|n| (*n, Logged$id(*n, log.clone()))).collect(); all.retain(|n, _| n % 3 == 0); let dropped = log.take(); dropped }",
+        ),
+        LOGGED,
+    ),
+    (
+        (
+            Set,
+            List,
+            "{ let log = Rc::new(RefCell::new(Vec::new())); let mut all: HashMap<u64, Box<dyn Fn() -> u64>> = HashMap::new(); for n in BTreeSet::from_iter($in) { let own = Logged$id(n, log.clone()); all.insert(n, Box::new(move || { let own = &own; own.0 })); } all.clear(); log.take() }",
+        ),
+        LOGGED,
+    ),
 ];
 
 /// Ways for a value of any type to travel, or to be left behind: the items, and the expression.

@@ -51,6 +51,11 @@ pub trait Program {
         String::new()
     }
 
+    /// The qualifiers on types, impls, traits and modules that hold no function, field or static.
+    #[doc(hidden)]
+    fn idle_qualifiers(&self) -> Vec<(crate::Annotation, CrateId)> {
+        Vec::new()
+    }
     /// Whether the type is known not to implement `Ord`.
     #[doc(hidden)]
     fn lacks_ord(&self, _ty: Ty) -> bool {

@@ -37,6 +37,8 @@ pub struct PathRemark {
     pub is_doubtful: bool,
     /// On the way, it is written to one piece of memory and read from one that was not told apart from it.
     pub is_merged: bool,
+    /// It arrives in the message of a panic, and has no say in whether that fires.
+    pub is_only_message: bool,
     /// The code by which the value leaves, where the sink is a whole function.
     pub leaves_at: Option<Span>,
 }

@@ -353,6 +353,43 @@ keywords! {
     }
 }
 
+keywords! {
+    /// The rest of the vocabulary, since a new [`Word`] would break a `match` on that.
+    #[doc(hidden)]
+    ExtraWord {
+        AsImage = "as_image"("vvv*"),
+        Listing = "listing"("vv"),
+FileName = "file_name"("v"),
+        IsJoined = "is_joined"("v"),
+        IsPrivateFolder = "is_private_folder"("v"),
+        MovedTo = "moved_to"("vv"),
+        Vacate = "vacate"("v"),
+MakeFolder = "make_folder"("v"),
+        FindFolder = "find_folder"("v"),
+        State = "state"("n"),
+        IsShared = "is_shared"("v"),
+        Handle = "handle"("v"),
+        Use = "note_use"("v"),
+        Uses = "uses"("v"),
+        Connected = "connected"("v"),
+Overflows = "overflows"("vv"),
+Later = "later"("0"),
+    }
+}
+
+impl ExtraWord {
+    /// Its term is the application of its position.
+    pub fn term(self, operands: Vec<Term>) -> Term {
+        Term::Apply(Box::new(Term::Number(self as u32)), operands)
+    }
+
+    pub fn of(term: &Term) -> Option<(ExtraWord, &[Term])> {
+        let Term::Apply(callee, operands) = term else { return None };
+        let Term::Number(at) = **callee else { return None };
+        Some((ExtraWord::ALL.get(at as usize)?.0, operands))
+    }
+}
+
 impl fmt::Display for Provenance {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}:{}", self.file, self.line, self.column)

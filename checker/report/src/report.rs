@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::Path;
 
-use det_check_ir::remark::{Harmless, Remark, RemarkKind};
+use det_check_ir::remark::{Cause, Harmless, Reader, Remark, RemarkKind};
 use det_check_ir::{AssumedCall, Detail, FileId, Finding, Flow, Outcome, Rule, Sink, Span};
 
 use crate::baseline::{self, Baseline, BaselineChange, BaselineError, Entry, Key, Site};
@@ -222,7 +222,18 @@ impl Sieve<'_> {
                 other_items: self.remarks.about(rule, finding.span).other_items(),
                 span: finding.span,
             };
-            self.add(diagnostic, &site);
+            let said = self.remarks.about(rule, finding.span);
+            let is_by_debug = |kind: &RemarkKind| {
+                matches!(kind, RemarkKind::Cause(Cause { reader: Reader::Trait(name), .. }) if name == "Debug")
+                    .then_some(())
+            };
+            // A table's order in the text of a panic that fires in any case is not worth an error.
+            let is_minor = rule == Rule::HashOrder
+                && !shown.is_empty()
+                && shown.iter().all(|flow| said.path(Some(flow)).is_only_message)
+                && said.find(is_by_debug).is_some();
+            let levels = &self.policy.of(&finding.package).levels;
+            self.add(diagnostic, &site, (is_minor && !levels.contains_key(&rule)).then_some(Level::Count));
         }
     }
 
@@ -254,6 +265,7 @@ impl Sieve<'_> {
                         sinks: Vec::new(),
                         steps: Vec::new(),
                     },
+                    None,
                 );
             }
         }
@@ -279,8 +291,8 @@ impl Sieve<'_> {
             && suppression.conditional.is_none_or(is_compiled)
     }
 
-    fn add(&mut self, diagnostic: Diagnostic, site: &Site) {
-        let level = self.policy.of(&site.package).level(diagnostic.rule);
+    fn add(&mut self, diagnostic: Diagnostic, site: &Site, level: Option<Level>) {
+        let level = level.unwrap_or_else(|| self.policy.of(&site.package).level(diagnostic.rule));
         let entry = Entry::new(diagnostic.rule, site, self.sources, self.coverage);
         self.candidates.push(Candidate { diagnostic, entry, level });
     }

@@ -95,7 +95,7 @@ impl indexmap::{IndexMap, IndexSet} {
     #[does(reorder(self, ()))] fn reverse(&mut self);
 }
 impl indexmap::IndexMap {
-    #[does(let old = value_of(*self, key); remove(entry(self, key)); old)] fn shift_remove(&mut self, key);
+    #[does(let old = value_of(*self, key); remove(entry(self, key)); old)] fn shift_remove, swap_remove(&mut self, key);
     #[does(*self = sort(*self, |a, b| compare(first(a), first(b))))] fn sort_keys, sort_unstable_keys(&mut self);
     #[does(*self = sort(*self, |a, b| order(first(a), second(a), first(b), second(b))))]
     fn sort_by, sort_unstable_by(&mut self, order);
@@ -104,7 +104,7 @@ impl indexmap::IndexMap {
     fn sort_by_cached_key(&mut self, key);
 }
 impl indexmap::IndexSet {
-    #[does(let old = has(*self, key); remove(entry(self, key)); old)] fn shift_remove(&mut self, key);
+    #[does(let old = has(*self, key); remove(entry(self, key)); old)] fn shift_remove, swap_remove(&mut self, key);
     #[does(*self = sorted(*self))] fn sort, sort_unstable(&mut self);
     #[does(*self = sorted_by(*self, order))] fn sort_by, sort_unstable_by(&mut self, order);
 }

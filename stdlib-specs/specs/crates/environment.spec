@@ -63,7 +63,7 @@ impl tempfile::{TempDir, NamedTempFile} {
 }
 
 // A walk is the sequence of its entries from the start, which its builder can sort.
-let walk_folder = |path| payload(0, list_folder(path));
+let walk_folder = |path| map(payload(0, list_folder(path)), |entry| io(image(payload(0, entry), path)));
 let sorted_entries = |entries, order| sort(entries, |a, b| order(payload(0, a), payload(0, b)));
 
 #[failure] struct walkdir::Error, ignore::Error;

@@ -15,7 +15,7 @@ let count = |source| edit(default(result_type()), |table| for key in source {
 });
 
 impl itertools::Itertools for _ {
-    #[does(items(self))] fn collect_vec(self);
+    #[does(collect(self, result_type()))] fn collect_vec(self);
     #[does(sorted(self))] fn sorted, sorted_unstable(self);
     #[does(sorted_by(self, order))] fn sorted_by, sorted_unstable_by(self, order);
     #[does(sorted_by_key(self, key))] fn sorted_by_key, sorted_unstable_by_key, sorted_by_cached_key(self, key);

@@ -21,7 +21,7 @@ mod std::env {
     #[does(io(source(env)))] fn current_dir();
     #[does(io(own_program(source(env))))] fn current_exe();
     #[help("keep the temporary path out of the output")]
-    #[does(temporary(source(env)))] fn temp_dir();
+    #[does(temporary(own_program(source(env))))] fn temp_dir();
     #[does(det())] fn args, args_os();
     #[does(sink(command, name, opened(value)))] fn set_var, remove_var(name, value);
 }

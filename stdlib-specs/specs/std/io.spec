@@ -32,29 +32,32 @@ let create_file = |path| { let name = opened(path); sink_at(file, name); io_on(n
 let read_file = |path| { let name = opened(path); io_on(name, mix(name, det())) };
 let resolve = |path| io_on(opened(path), mix(path, source(env)));
 let list_folder = |path| {
-    let entries = map(shuffle(fs_order, unique(counted(sequence(det()), opened(path)))), |entry| io(image(entry, path)));
+    let names = if is_private_folder(path) { mix(*temporary_names()) } else { det() };
+    let entries = shuffle(fs_order, listing(io(mix(names, path)), mix(names, opened(path))));
     io_on(opened(path), entries)
 };
 
 mod std::fs {
-    #[does(read_file(path))] fn read, read_to_string, read_link, metadata, symlink_metadata, exists(path);
+    #[does(read_file(path))] fn read, read_to_string, read_link(path);
+    #[does(under(read_file(path), find_folder(path)))] fn metadata, symlink_metadata, exists(path);
     #[does(list_folder(path))] fn read_dir(path);
     #[varies("the absolute path from {}", "depends on where the files are")]
     #[help("show the path as it was given, or relative to a root")]
     #[does(resolve(path))] fn canonicalize(path);
     #[does(change_file(path, contents))] fn write, set_permissions(path, contents);
-    #[does(change_file(to, opened(from)))] fn copy, rename, hard_link, soft_link(from, to);
+    #[does(change_file(moved_to(to, from), opened(from)))] fn copy(from, to);
+    #[does(change_file(moved_to(to, from), opened(vacate(from))))] fn rename(from, to);
+    #[does(change_file(to, opened(from)))] fn hard_link, soft_link(from, to);
     #[does(change_file(path, ()))] fn create_dir, remove_file, remove_dir, remove_dir_all(path);
-    // Making a folder that may exist already commutes with everything.
-    #[does(sink_once(file, opened(path)); io_on(opened(path), ()))] fn create_dir_all(path);
+    #[does(make_folder(path); io_on(opened(path), ()))] fn create_dir_all(path);
 }
 mod std::os::unix::fs {
     #[does(change_file(link, opened(original)))] fn symlink(original, link);
     #[does(change_file(path, mix(user, group)))] fn chown, lchown(path, user, group);
 }
 impl std::path::Path {
-    #[does(mix(opened(self), det()))] fn exists, is_file, is_dir, is_symlink(&self);
-    #[does(read_file(self))] fn try_exists, metadata, symlink_metadata, read_link(&self);
+    #[does(mix(opened(self), find_folder(self)))] fn exists, is_file, is_dir, is_symlink(&self);
+    #[does(under(read_file(self), find_folder(self)))] fn try_exists, metadata, symlink_metadata, read_link(&self);
     #[does(list_folder(self))] fn read_dir(&self);
     #[varies("the absolute path from {}", "depends on where the files are")]
     #[help("show the path as it was given, or relative to a root")]
@@ -62,7 +65,7 @@ impl std::path::Path {
 }
 impl std::fs::DirEntry {
     #[does(image(self))] fn path(&self);
-    #[does(image(opened(self)))] fn file_name(&self);
+    #[does(file_name(opened(self)))] fn file_name(&self);
     #[does(read_file(self))] fn metadata, file_type(&self);
 }
 impl std::fs::File {
@@ -71,8 +74,28 @@ impl std::fs::File {
     #[does(sink_at(file, self, detail); io(()))] fn set_len, set_permissions, set_times, set_modified(&self, detail);
     #[source(concurrency)] fn try_lock, try_lock_shared(&self);
 }
+// Whoever appends to a file, or reads one through a shared reference, goes on where the last one stopped.
+let take_turn = |turns| { let earlier = mix(*turns); disturb(turns); earlier };
+let read_on = |position, buffer| { let got = under(assume(), position); disturb(buffer, position); got };
+let cursor = |file| if is_shared(file) { take_turn(slot(entry(state(1), *file))) } else { det() };
+let next_input = || take_turn(state(2));
+
 impl std::fs::OpenOptions {
-    #[does(create_file(path))] fn open(&self, path);
+    #[does(disturb(self, take_turn(state(3))); self)] fn append(&mut self);
+    #[does(let name = opened(path); sink_at(file, name); io_on(name, image(name, mix(self, det()))))] fn open(&self, path);
+}
+impl std::fs::DirBuilder {
+    #[does(change_file(path, ()))] fn create(&self, path);
+}
+impl std::io::Read for std::fs::File {
+    #[does(read_on(cursor(self), buffer))] fn read, read_exact, read_to_end, read_to_string(&mut self, buffer);
+}
+impl std::io::Read for std::io::Stdin {
+    #[does(read_on(next_input(), buffer))] fn read, read_exact, read_to_end, read_to_string(&mut self, buffer);
+}
+impl std::io::Stdin {
+    #[does(read_on(next_input(), buffer))] fn read_line(&self, buffer);
+    #[does(next_input())] fn lock, lines(self);
 }
 impl std::os::unix::fs::FileExt for _ {
     #[does(sink_at(file, self, bytes, offset); io(det()))] fn write_at, write_all_at(&self, bytes, offset);
@@ -86,7 +109,10 @@ impl std::os::unix::fs::{MetadataExt, DirEntryExt} for _ {
     fn atime, atime_nsec, mtime, mtime_nsec, ctime, ctime_nsec, ino, dev, rdev, nlink, uid, gid, blocks, blksize, mode(&self);
 }
 impl std::os::fd::{AsRawFd, IntoRawFd} for _ {
-    #[source(process_id)] fn as_raw_fd, into_raw_fd(self);
+    #[does(own_program(mix(self, source(process_id))))] fn as_raw_fd, into_raw_fd(self);
+}
+impl std::os::fd::FromRawFd for _ {
+    #[does(mix(opened(descriptor)))] fn from_raw_fd(descriptor);
 }
 
 impl std::net::{TcpStream, TcpListener, UdpSocket}, std::os::unix::net::{UnixStream, UnixListener, UnixDatagram} {

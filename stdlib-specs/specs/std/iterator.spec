@@ -44,7 +44,7 @@ impl core::iter::{Iterator, DoubleEndedIterator, ExactSizeIterator} for _ {
     #[does(positional(self))] fn cycle(self);
     #[does(enumerate(self))] fn enumerate(self);
     #[does(zip(self, other))] fn zip(self, other);
-    #[does(let all = positional(self); counted(all, map(all, |element| test(element))))]
+    #[does(let all = items(self); positional(all); counted(all, map(all, |element| test(element))))]
     fn take_while, skip_while(self, test);
     #[does(flatten(map(positional(self), |element| change(element))))] fn map_while(self, change);
     #[does(let state = open(cell(initial)); flatten(map(positional(self), |element| step(state, element))))]

@@ -30,13 +30,16 @@ impl core::pin::Pin {
     #[does(reborrow(self, result_type()))] fn as_mut(&mut self);
 }
 impl alloc::rc::{Rc, Weak}, alloc::sync::{Arc, Weak} {
-    #[does(either(some(value), none()))] fn upgrade, into_inner, get_mut(value);
-    #[does(either(ok(value), err(value)))] fn try_unwrap(value);
-    #[does(det())] fn strong_count, weak_count(value);
-    #[does(make(det()))] fn new_cyclic(make);
+    #[forgets] #[does(handle(value))] fn new(value);
+    #[forgets] #[does(note_use(value); value)] fn downgrade(value);
+    #[does(under(either(some(value), none()), uses(value)))] fn upgrade, into_inner, get_mut(value);
+    #[does(under(either(ok(value), err(value)), uses(value)))] fn try_unwrap(value);
+    #[does(uses(value))] fn strong_count, weak_count(value);
+    // The value reaches itself through the handle that it is given.
+    #[does(handle(make(hold(make(det())))))] fn new_cyclic(make);
 }
 impl alloc::sync::{Arc, Weak} {
-    #[source(concurrency)] #[does(det())] fn strong_count, weak_count(value);
+    #[source(concurrency)] #[does(uses(value))] fn strong_count, weak_count(value);
 }
 impl core::mem::MaybeUninit {
     #[does(det())] fn uninit, zeroed();
@@ -49,16 +52,21 @@ let take_out = |cell| { let place = open(cell); let old = *place; *place = defau
 
 impl core::cell::{Cell, RefCell, UnsafeCell} {
     #[does(cell(value))] fn new(value);
-    #[does(*open(self))] fn get, borrow, into_inner(self);
-    #[does(open(self))] fn borrow_mut, get_mut, as_ptr(self);
-    #[does(either(ok(*open(self)), err(())))] fn try_borrow(&self);
-    #[does(either(ok(open(self)), err(())))] fn try_borrow_mut(&self);
+    #[does(*open(self))] fn get, into_inner(self);
+    #[does(open(self))] fn get_mut, as_ptr(self);
+    
     #[does(*open(self) = value)] fn set(&self, value);
     #[does(swap_in(self, value))] fn replace(&self, value);
     #[does(swap_in(self, change(open(self))))] fn replace_with(&self, change);
     #[does(take_out(self))] fn take(&self);
     #[does(swap_in(self, swap_in(other, *open(self))))] fn swap(&self, other);
     #[does(update(open(self), |old| change(old)))] fn update(&self, change);
+}
+impl core::cell::RefCell {
+    #[does(note_use(self); *open(self))] fn borrow(&self);
+    #[does(note_use(self); open(self))] fn borrow_mut(&self);
+    #[does(let busy = uses(self); note_use(self); under(either(ok(*open(self)), err(())), busy))] fn try_borrow(&self);
+    #[does(let busy = uses(self); note_use(self); under(either(ok(open(self)), err(())), busy))] fn try_borrow_mut(&self);
 }
 impl core::cell::UnsafeCell {
     #[does(open(self))] fn get(&self);

@@ -6,6 +6,8 @@ impl int {
     #[does(commute(multiply, self, other))] fn wrapping_mul(self, other);
     #[does(commute(saturating_add, self, other))] fn saturating_add(self, other);
     #[does(commute(saturating_sub, self, other))] fn saturating_sub(self, other);
+    #[does(under(either(some(commute(add, self, other)), none()), overflows(self, other)))] fn checked_add(self, other);
+    #[does(under(either(some(commute(add, self, mix(other))), none()), overflows(self, other)))] fn checked_sub(self, other);
     #[does(image(self))] fn to_le_bytes, to_be_bytes(self);
     #[source(platform)] fn to_ne_bytes, from_ne_bytes(value);
 }

@@ -22,7 +22,8 @@ impl core::option::Option {
     #[does(case(self, || other, |value| change(value)))] fn map_or(self, other, change);
     #[does(case(self, || other(), |value| change(value)))] fn map_or_else(self, other, change);
     #[does(case(self, || none(), |value| next(value)))] fn and_then(self, next);
-    #[does(case(self, || det(), |value| test(value)))] fn is_some_and, is_none_or(self, test);
+    #[does(case(self, || variant(0), |value| test(value)))] fn is_some_and(self, test);
+    #[does(case(self, || variant(1), |value| test(value)))] fn is_none_or(self, test);
     #[does(case(self, || none(), |value| maybe(test(value), value)))] fn filter(self, test);
     #[does(case(self, || none(), |_| other))] fn and(self, other);
     #[does(case(self, || other, |value| some(value)))] fn or(self, other);

@@ -90,6 +90,8 @@ impl alloc::collections::VecDeque {
 impl alloc::collections::BinaryHeap {
     #[does(pick_if_any(sorted(self)))] fn peek(&self);
     #[does(let all = sorted(*self); *self = chain(positional(all), *self); pick_if_any(all))] fn pop(&mut self);
+    #[does(maybe(length(self), under(element(retype(self, pointer_to(sequence(det())))), pick(sorted(*self)))))]
+    fn peek_mut(&mut self);
     #[does(sorted(self))] fn into_sorted_vec(self);
     #[does(take_all(self))] fn drain(&mut self);
     #[does(retain(self, |element| test(element)))] fn retain(&mut self, test);

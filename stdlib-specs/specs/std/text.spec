@@ -34,11 +34,21 @@ impl alloc::string::ToString for _ {
     #[does(display(self))] fn to_string(&self);
 }
 
+// Opening a temporary path does not show its name, but a listing of its folder does.
+let temporary_names = || state(0);
+let joined = |folder, part| {
+    if is_private_folder(folder) { update(temporary_names(), |old| commute(or, old, mix(part))) };
+    image(folder, part)
+};
+
 impl std::path::{Path, PathBuf} {
     #[does(self)] fn as_path, to_path_buf, as_os_str, into_os_string, into_boxed_path, into_path_buf(self);
     #[does(image(self))] fn display, to_string_lossy(&self);
-    #[does(image(self, part))] fn join, with_added_extension(&self, part);
-    #[does(update(self, |path| image(path, part)))] fn push(&mut self, part);
+    #[does(joined(self, part))] fn join(&self, part);
+    #[does(image(self, part))] fn with_added_extension(&self, part);
+    #[does(update(self, |path| joined(path, part)))] fn push(&mut self, part);
+    #[does(under(either(some(file_name(self)), none()), opened(self)))] fn file_name(&self);
+    #[does(if is_joined(self) { some(mix(self)) } else { maybe(mix(opened(self)), mix(self)) })] fn parent(&self);
     #[does(either(ok(image(opened(self), opened(prefix))), err(())))] fn strip_prefix(&self, prefix);
 }
 
@@ -95,4 +105,7 @@ mod core::panicking, std::rt, std::panic {
     #[does(sink(panic, debug(left), debug(right), message))] fn assert_failed(kind, left, right, message);
     #[does(sink(panic, debug(left), message))] fn assert_matches_failed(left, right, message);
     #[does(either(ok(repeat(|| body())), err(mix(body))))] fn catch_unwind(body);
+}
+mod std::panic {
+    #[does(later(|| hook(det())))] fn set_hook(hook);
 }

@@ -93,7 +93,7 @@ mod std::sync::mpsc {
     #[does(channel())] fn channel, sync_channel();
 }
 impl std::sync::mpsc::{Sender, SyncSender} {
-    #[does(send(self, message); either(ok(()), err(failure())))] fn send(&self, message);
+    #[does(send(self, message); under(either(ok(()), err(failure())), connected(self)))] fn send(&self, message);
     #[does(send(self, message); under(either(ok(()), err(message)), contention(self)))] fn try_send(&self, message);
 }
 impl std::sync::mpsc::Receiver {

@@ -51,14 +51,16 @@ impl core::convert::TryFrom for slice {
 impl core::convert::{AsRef, AsMut}, core::borrow::{Borrow, BorrowMut}, core::ops::{Deref, DerefMut} for _ {
     #[does(reborrow(self, result_type()))] fn as_ref, as_mut, borrow, borrow_mut, deref, deref_mut(self);
 }
-impl core::ops::{Deref, DerefMut} for core::cell::RefMut, std::sync::{MutexGuard, RwLockWriteGuard} {
+impl core::ops::{Deref, DerefMut} for core::cell::RefMut, alloc::collections::binary_heap::PeekMut,
+    std::sync::{MutexGuard, RwLockWriteGuard}
+{
     #[does(*self)] fn deref, deref_mut(self);
 }
 impl core::ops::Deref, core::convert::AsRef, core::borrow::Borrow for alloc::borrow::Cow {
-    #[does(case(self, |borrowed| borrowed, |owned| owned))] fn deref, as_ref, borrow(&self);
+    #[does(as_image(case(self, |borrowed| borrowed, |owned| owned), self))] fn deref, as_ref, borrow(&self);
 }
 impl alloc::borrow::Cow {
-    #[does(case(self, |borrowed| borrowed, |owned| owned))] fn into_owned(self);
+    #[does(as_image(case(self, |borrowed| borrowed, |owned| owned), self))] fn into_owned(self);
 }
 
 impl core::cmp::PartialEq for _ {

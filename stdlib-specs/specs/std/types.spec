@@ -23,7 +23,7 @@ struct core::cell::{Cell, RefCell, OnceCell, UnsafeCell}, std::sync::{Mutex, RwL
     };
 #[shared_cell] struct std::sync::mpsc::{Sender, SyncSender, Receiver};
 #[guard]
-struct core::cell::RefMut, std::sync::{MutexGuard, RwLockWriteGuard},
+struct core::cell::RefMut, alloc::collections::binary_heap::PeekMut, std::sync::{MutexGuard, RwLockWriteGuard},
     core::fmt::{DebugStruct, DebugTuple, DebugList, DebugSet, DebugMap};
 
 #[stream(stdout)] struct std::io::{Stdout, StdoutLock};

@@ -57,7 +57,7 @@ impl<'db> Analysis<'db> {
             ty: self.ty(ty),
             initializer: self.has_body(initializer).then(|| self.fn_id(initializer)),
             thread_local: self.thread_local_value(ty).is_some(),
-            annotation: self.annotation(id, source.syntax()),
+            annotation: self.annotation_or_default(id, source.syntax()),
         }
     }
 
@@ -119,7 +119,7 @@ impl<'db> Analysis<'db> {
             public: public && !is_internal(id),
             annotation: syntax
                 .as_ref()
-                .and_then(|all| self.annotation(variant, all.with_value(all.value[id].syntax()))),
+                .and_then(|all| self.annotation_or_default(variant, all.with_value(all.value[id].syntax()))),
         };
         fields.map(describe).collect()
     }

@@ -111,6 +111,10 @@ impl Program for Analysis<'_> {
         self.spelling_of(self.hir_ty(ty))
     }
 
+    fn idle_qualifiers(&self) -> Vec<(det_check_ir::Annotation, CrateId)> {
+        if self.has_annotations { self.idle_annotations() } else { Vec::new() }
+    }
+
     fn lacks_ord(&self, ty: Ty) -> bool {
         self.is_known_to_lack(self.lang.Ord, ty)
     }

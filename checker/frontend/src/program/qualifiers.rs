@@ -5,12 +5,13 @@
 use std::ops::ControlFlow;
 
 use det_annotations_grammar::NAMES;
-use det_check_ir::{Annotation, Contract, CrateKind, Gap};
+use det_check_ir::{Annotation, Contract, CrateId, CrateKind, Gap, Level};
 use ra_ap_base_db::Crate;
 use ra_ap_cfg::CfgExpr;
 use ra_ap_hir_def::nameres::MacroSubNs;
 use ra_ap_hir_def::resolver::HasResolver;
-use ra_ap_hir_def::{FunctionId, HasModule, Lookup, MacroId, ModuleId};
+use ra_ap_hir_def::src::HasSource;
+use ra_ap_hir_def::{AdtId, FunctionId, HasModule, Lookup, MacroId, ModuleId};
 use ra_ap_hir_expand::InFile;
 use ra_ap_hir_expand::attrs::expand_cfg_attr;
 use ra_ap_hir_expand::mod_path::ModPath;
@@ -26,11 +27,61 @@ impl Analysis<'_> {
         if params.iter().all(Option::is_none) {
             params.clear();
         }
-        Contract { result: self.annotation(id, function), params }
+        Contract { result: self.annotation_or_default(id, function), params }
     }
 
     pub(crate) fn may_have_qualifiers(&self, item: impl HasModule) -> bool {
         self.has_annotations && self.crate_of(item).kind != CrateKind::Standard
+    }
+
+    /// The qualifier on a function, a field or a static, or else that of the nearest item around it.
+    pub(super) fn annotation_or_default(
+        &self,
+        item: impl HasModule + Copy,
+        node: InFile<&SyntaxNode>,
+    ) -> Option<Annotation> {
+        self.may_have_qualifiers(item).then_some(())?;
+        self.annotation(item, node).or_else(|| {
+            let mut around =
+                node.value.ancestors().skip(1).take_while(|it| !ast::Fn::can_cast(it.kind())).filter(is_container);
+            let (container, default) =
+                around.find_map(|it| Some((it.kind(), self.annotation(item, node.with_value(&it))?)))?;
+            // In a module, `poly_det` is for the functions.
+            let is_meant = ast::Fn::can_cast(node.value.kind())
+                || !ast::Module::can_cast(container)
+                || matches!(default.qualifier.level, Level::Fixed(_));
+            is_meant.then(|| Annotation { subject: self.name_span(node), ..default })
+        })
+    }
+
+    /// The qualifiers on types, impls, traits and modules that have nothing to pass them on to.
+    pub(super) fn idle_annotations(&self) -> Vec<(Annotation, CrateId)> {
+        let (db, inventory) = (self.db, self.inventory);
+        let mut containers: Vec<(ModuleId, InFile<SyntaxNode>)> = Vec::new();
+        containers.extend(
+            inventory.impls.iter().map(|id| (id.module(db), id.lookup(db).source(db).map(|it| it.syntax().clone()))),
+        );
+        containers.extend(
+            inventory.traits.iter().map(|id| (id.module(db), id.lookup(db).source(db).map(|it| it.syntax().clone()))),
+        );
+        containers.extend(inventory.adts.iter().map(|id| {
+            let source = match id {
+                AdtId::StructId(id) => id.lookup(db).source(db).map(|it| it.syntax().clone()),
+                AdtId::UnionId(id) => id.lookup(db).source(db).map(|it| it.syntax().clone()),
+                AdtId::EnumId(id) => id.lookup(db).source(db).map(|it| it.syntax().clone()),
+            };
+            (id.module(db), source)
+        }));
+        for (id, module) in inventory.roots.iter().flat_map(|root| root.def_map(db).modules()) {
+            containers.extend(module.declaration_source(db).map(|source| (id, source.map(|it| it.syntax().clone()))));
+        }
+        let is_member = |node: SyntaxNode| {
+            use ra_ap_syntax::SyntaxKind::{FN, MACRO_CALL, RECORD_FIELD, STATIC, TUPLE_FIELD};
+            matches!(node.kind(), FN | MACRO_CALL | RECORD_FIELD | STATIC | TUPLE_FIELD)
+        };
+        let idle = containers.into_iter().filter(|(_, node)| !node.value.descendants().any(is_member));
+        idle.filter_map(|(module, node)| Some((self.annotation(module, node.as_ref())?, self.crate_id(module))))
+            .collect()
     }
 
     /// The qualifier on `item` itself, or on a parameter, field or `let` that is part of it.
@@ -106,6 +157,11 @@ impl Analysis<'_> {
             krate.transitive_deps(self.db).into_iter().any(|it| self.graph.describe(it).name == ANNOTATIONS)
         })
     }
+}
+
+fn is_container(node: &SyntaxNode) -> bool {
+    use ra_ap_syntax::SyntaxKind::{ENUM, EXTERN_BLOCK, IMPL, MODULE, STRUCT, TRAIT, UNION};
+    matches!(node.kind(), ENUM | EXTERN_BLOCK | IMPL | MODULE | STRUCT | TRAIT | UNION)
 }
 
 fn parse(name: &str, meta: &ast::Meta) -> Result<det_check_ir::Qualifier, String> {

@@ -352,7 +352,7 @@ fn by_port(output: &Output, substitution: &Substitution<'_>) -> Output {
             let arriving = substitution.input(label);
             all.add(&arriving, label.hop.filter(|it| it.kind.is_guess() || it.kind == HopKind::BRANCH));
             let is_blurred = arriving.is_certain() && substitution.binding.is_blurred(label.path);
-new.add_port(Port::Input { path: label.path, facets: label.facets, is_blurred }, arriving);
+            new.add_port(Port::Input { path: label.path, facets: label.facets, is_blurred }, arriving);
         }
         all.finish()
     });

@@ -17,8 +17,8 @@ pub(crate) struct ControlState {
     pub(crate) exits: Vec<Exit>,
     /// How many loops are open inside the innermost unordered walk.
     pub(crate) loops: u32,
-    /// How many unordered walks are open.
-    pub(crate) walks: u32,
+    /// How many scopes were open at the start of each unordered walk that still is.
+    pub(crate) walks: Vec<usize>,
     /// How many scopes were open around each local's declaration.
     pub(crate) depths: Vec<u32>,
     /// Locals that a closure points to, which may outlive their block.

@@ -50,7 +50,11 @@ pub(crate) struct Frame<'a> {
     pub(crate) assigning: Option<Local>,
     /// What a call that takes an element is known to yield, as at the head of a loop that runs as a walk.
     pub(crate) pulled: Option<(ExprId, Value)>,
+    /// The number of the guard whose insertion is under evaluation, or 0.
+    pub(crate) guard: u32,
     pub(crate) next_symbol: u32,
+    /// How many of the symbols are those of the key.
+    pub(crate) key_symbols: u32,
     pub(crate) next_scratch: u32,
     pub(crate) steps_left: u64,
     /// The [cost](crate::summary::Cost) of the summaries that have been applied.
@@ -136,7 +140,7 @@ impl<'a> Frame<'a> {
         self.body.as_ref().map(|(body, layout)| layout.number(self.types, body, expr))
     }
 
-    pub(crate) fn idiom(&self, expr: &Expr) -> Option<Idiom> {
+    pub(crate) fn idiom(&self, expr: ExprId) -> Option<Idiom> {
         self.body.as_ref()?.1.idiom(expr)
     }
 

@@ -6,8 +6,8 @@ use det_check_ir::Local;
 
 use super::frame::{Frame, Typed};
 use crate::domain::{
-    Family, InputPath, Keys, Kinds, Location, Measure, Origin, Place, Projection, Retarget, Rewrite, Root, Slot, Tag,
-    Taint, Target, Value,
+    Family, InputPath, Keys, Kinds, Location, Measure, Origin, OriginKind, Place, Projection, Retarget, Rewrite, Root,
+    Slot, Tag, Taint, Target, Value,
 };
 use crate::program::{Ty, hash_of};
 use crate::summary::{Channel, Destination, Output};
@@ -108,8 +108,8 @@ pub(crate) fn publish(frame: &mut Frame<'_>, slot: &Slot) {
     let Some(sharing) = slot.sharing.as_ref().filter(|it| !it.readers.is_empty()) else { return };
     let value = frame.store.taint_of(&slot.value).union(&frame.flow.control.from(0));
     frame.spend(sharing.readers.len() as u64 * u64::from(1 + value.weight()));
-    for (_, latent) in &sharing.readers {
-        frame.evidence.raced.insert(latent.clone());
+    for (reader, latent) in &sharing.readers {
+        frame.evidence.raced.extend((reader.kind != OriginKind::Supposed).then(|| latent.clone()));
         frame.effects.add_output(Destination::anywhere(Channel::Thread(latent.clone())), Output::of(value.clone()));
     }
 }

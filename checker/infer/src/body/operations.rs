@@ -22,7 +22,7 @@ pub(crate) fn mix(frame: &Frame<'_>, operands: &[Value], operation: u64) -> Valu
         return Fact::Constant(hash).into();
     }
     let taint = operands.iter().fold(Taint::NONE, |all, operand| all.union(&frame.store.taint_of(operand)));
-    let is_temporary = operands.iter().any(|it| it.referents().contains(&Referent::Temporary));
+    let is_temporary = pieces(operands).iter().any(|it| it.referents().contains(&Referent::Temporary));
     let value = Value::leaf(taint, if is_temporary { vec![Referent::Temporary] } else { Vec::new() });
     match operands.iter().any(Value::is_failure) {
         true => value.with_fact(Fact::Failure),
@@ -39,22 +39,29 @@ pub(crate) fn image(frame: &Frame<'_>, whole: &Value, rest: &[Value]) -> Value {
     {
         return mixed.with_fact(Fact::Name(name));
     }
-    let varying: Vec<_> =
-        operands.iter().filter(|it| it.measure().symbols && it.taint().varies_by_iteration()).collect();
-    let [only] = varying[..] else { return mixed };
+    as_image(frame, &mixed, whole, rest)
+}
+
+/// Notes that a value is a function of the operands, and one-to-one in the only one that varies by iteration.
+pub(crate) fn as_image(frame: &Frame<'_>, value: &Value, whole: &Value, rest: &[Value]) -> Value {
+    let operands: Vec<_> = [whole].into_iter().chain(if rest.is_empty() { Vec::new() } else { pieces(rest) }).collect();
+    let varies = |it: &&&Value| it.measure().symbols && it.taint().varies_by_iteration();
+    let [only] = operands.iter().filter(varies).collect::<Vec<_>>()[..] else { return value.clone() };
     let keys: Keys = only.as_key();
-    let exact = match (only.as_sequence(), keys.symbol_paths()) {
-        (Some(sequence), _) => {
-            sequence.element.symbolic().filter(|symbolic| symbolic.is_exact()).map(|it| it.base.clone())
-        }
-        (None, [symbol_path]) => Some(symbol_path.clone()),
-        _ => None,
-    };
-    let Some(base) = exact else { return mixed };
+    let ([base], false) = (keys.symbol_paths(), value.measure().carried) else { return value.clone() };
     let others: Vec<_> =
         operands.iter().map(|it| (!std::ptr::eq(it, only)).then(|| it.event_or(|| frame.event()))).collect();
     let base = base.injected(if rest.is_empty() { 0 } else { hash_of(others) });
-    mixed.with_symbolic(Some(Symbolic { change: Change::Image, ..Symbolic::of(base) }))
+    value.concretized().with_symbolic(Some(Symbolic { change: Change::Image, ..Symbolic::of(base) }))
+}
+
+/// The operands, with the fields of each tuple in its place, as those of a format's arguments.
+fn pieces(operands: &[Value]) -> Vec<&Value> {
+    fn fields(it: &Value) -> &[Value] {
+        let tuple = it.as_data().filter(|data| data.only && it.symbolic().is_none());
+        tuple.map_or(std::slice::from_ref(it), |data| &data.variants[0].1)
+    }
+    operands.iter().flat_map(fields).collect()
 }
 
 /// Remembers the concrete type of a trait object, or of the one that a pointer leads to.

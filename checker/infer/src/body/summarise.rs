@@ -7,6 +7,7 @@ use super::contracts::function;
 use super::frame::{Frame, Typed};
 use super::interpreter::frame_of;
 use super::models::{construction, destructor, observation};
+use super::order::guard;
 use super::{control, memory, outputs};
 use crate::domain::{InputPath, Location, Retarget, Rewrite, Slot, Store, Value};
 use crate::facts::Facts;
@@ -25,6 +26,7 @@ pub(crate) fn summarise(facts: Facts<'_>, summaries: &dyn Summaries, request: &R
     let Request { subject, key } = request;
     let mut frame = frame_of(facts, summaries, subject);
     (frame.steps_left, frame.next_symbol, frame.sorts_maps) = (budget, key.symbols, key.sorts_maps);
+    frame.key_symbols = key.symbols;
     key.memory.iter().for_each(|(path, slot)| frame.store.set(Location::Input(*path), slot.clone()));
     let described = |at: usize| key.args.iter().find(|(own, _)| *own == at).map(|(_, value)| value.clone());
     let argument = |(at, ty)| {
@@ -42,7 +44,7 @@ pub(crate) fn summarise(facts: Facts<'_>, summaries: &dyn Summaries, request: &R
         }
         None => run_shim(&mut frame, subject, &args),
     };
-    let mut result = control::close(&mut frame, value);
+    let mut result = guard::exposed(&control::close(&mut frame, value));
     if frame.body.is_some() {
         result = facts.types.fitted_in_depth(&result, frame.ty(frame.function.result));
     }

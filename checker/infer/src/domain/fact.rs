@@ -11,8 +11,8 @@ pub(crate) enum Fact {
     /// One of the inputs that its leaf lists, and nothing else.
     Input,
     Name(Name),
-    /// The path of the running program, which leads to the same file wherever that is.
-    OwnProgram,
+    /// Leads to the same thing whatever it is, as a descriptor and the path of the running program do.
+    Handle,
     /// An I/O error, or something made from one.
     Failure,
     /// An ordering that is `Equal` only if each of these pairs is identical.
@@ -58,7 +58,7 @@ pub(crate) enum Relation {
 impl Fact {
     /// It says something about the caller's data that a callee's summary can be specialised on.
     pub(crate) fn is_worth_passing(&self) -> bool {
-        matches!(self, Fact::Name(_) | Fact::OwnProgram | Fact::Failure)
+        matches!(self, Fact::Name(_) | Fact::Handle | Fact::Failure)
     }
 
     /// The same fact in the numbers of another body, as far as it has them.

@@ -96,6 +96,15 @@ impl Value {
         })
     }
 
+    /// A value that can be told from an equal one, so that picking one of several always counts.
+    pub(crate) fn with_identity(&self) -> Value {
+        self.opened(false).edit(|node| {
+            if let Shape::Data(data) = &mut node.shape {
+                data.others = data.others.clone().or_det();
+            }
+        })
+    }
+
     /// Turns the value's own symbolic form into what reading it depends on.
     pub(crate) fn concretized(&self) -> Value {
         let Some(symbolic) = self.symbolic() else { return self.clone() };

@@ -64,7 +64,9 @@ pub(crate) trait Rewrite {
         match self.symbol(symbol_path.symbol) {
             Meaning::Itself => Some(symbol_path.clone()),
             Meaning::Symbolic(outer) if outer.is_exact() => {
-                let divisible = outer.change == Change::None || symbol_path.path.parts().is_empty();
+                let divisible = outer.change == Change::None
+                    || symbol_path.path.parts().is_empty()
+                    || outer.keeps(symbol_path.path.parts());
                 divisible.then(|| outer.base.child(symbol_path.path.parts()).injected(symbol_path.injection))
             }
             _ => None,

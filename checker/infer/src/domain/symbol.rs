@@ -34,6 +34,20 @@ pub(crate) enum Part {
     Element,
     /// The length, order and membership of a collection, or the variant of an enum.
     Outline,
+    Aspect(Aspect),
+}
+
+/// Something that a value determines, and that is no part of its memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Aspect {
+    /// What a type's own `Eq` or `Ord` tells apart.
+    Identity,
+    /// The last part of a path.
+    Name,
+    /// At the start of a unique part: it is only unique within each of some runs, which come in a fixed order.
+    Run,
+    /// After a collection's outline: whether the guard with this number meets a key for the first time.
+    Novelty(u32),
 }
 
 /// The parts that can be recovered from a key.
@@ -47,9 +61,22 @@ impl SymbolPath {
 
     pub(crate) fn injected(&self, injection: u64) -> SymbolPath {
         SymbolPath {
-            injection: if injection == 0 { self.injection } else { hash_of((self.injection, injection)) },
+            injection: if injection == 0 {
+                self.injection
+            } else {
+                hash_of((self.injection, injection)) << 1 | self.injection & 1
+            },
             ..self.clone()
         }
+    }
+
+    /// A number that is an offset from the part, and so may be what the part is in another element.
+    pub(crate) fn shifted(&self) -> SymbolPath {
+        SymbolPath { injection: self.injection | 1, ..self.clone() }
+    }
+
+    pub(crate) fn is_shifted(&self) -> bool {
+        self.injection & 1 == 1
     }
 
     pub(crate) fn child(&self, parts: &[Part]) -> SymbolPath {
@@ -84,6 +111,15 @@ impl Path {
         }
         let all: SmallVec<[Part; 8]> = self.parts().iter().chain(parts).copied().collect();
         Path::new(&all)
+    }
+
+    /// The part that is unique within each run, if this path says that one is.
+    pub(crate) fn within_runs(&self) -> Option<Path> {
+        self.parts().strip_prefix(&[Part::Aspect(Aspect::Run)]).map(Path::new)
+    }
+
+    pub(crate) fn by_run(&self) -> Path {
+        Path::new(&[Part::Aspect(Aspect::Run)]).extended(self.within_runs().as_ref().unwrap_or(self).parts())
     }
 
     pub(super) fn shorten(&mut self, length: usize) {

@@ -9,7 +9,7 @@ use std::hash::{Hash, Hasher};
 use det_check_ir::Span;
 pub(crate) use det_check_ir::spec::Family;
 
-use super::symbol::{Keys, Part, SymbolPath};
+use super::symbol::{Aspect, Keys, Part, SymbolPath};
 use super::taint::{Label, Taint};
 use crate::limits::LONGEST_PART_PATH;
 use crate::program::hash_of;
@@ -29,6 +29,8 @@ pub(crate) struct Symbolic {
     pub(crate) members: Keys,
     /// The collection remembers the order of the changes.
     pub(crate) reorders: bool,
+    /// The number of the guard under which every insertion was made, or 0.
+    pub(crate) guard: u32,
     pub(crate) at: ChangeSpan,
 }
 
@@ -75,6 +77,7 @@ impl Symbolic {
             event: EventId::Nothing,
             members: Keys::default(),
             reorders: false,
+            guard: 0,
             at: ChangeSpan(None),
         }
     }
@@ -93,6 +96,11 @@ impl Symbolic {
         !self.is_carried() && matches!(self.change, Change::None | Change::Image)
     }
 
+    /// Whether this image of a path has the same name as that, and these parts are the name.
+    pub(crate) fn keeps(&self, parts: &[Part]) -> bool {
+        self.change == Change::Image && self.base.injection == 0 && parts == [Part::Aspect(Aspect::Name)]
+    }
+
     /// What reading the given part of the value depends on.
     pub(crate) fn reads(&self, parts: &[Part], keys: Option<&Keys>) -> Taint {
         if self.change == (Change::Overwrite { always: true }) {
@@ -108,7 +116,7 @@ impl Symbolic {
 
     /// The symbolic form of a part of the value, if it has one of its own.
     pub(crate) fn child(&self, part: Part) -> Option<Symbolic> {
-        let exact = self.change == Change::None && part != Part::Element;
+        let exact = self.change == Change::None && part != Part::Element || self.keeps(&[part]);
         // Carried state keeps its symbolic form at any depth, or a write there would go unseen.
         if !(self.is_carried() || (exact && self.base.path.parts().len() < LONGEST_PART_PATH)) {
             return None;
@@ -162,6 +170,17 @@ impl Symbolic {
             event: self.event.merge(other.event),
             members: self.shared_keys(other, |it| &it.members),
             reorders: self.reorders || other.reorders,
+            guard: match (self.change, other.change) {
+                (Change::None, _) => other.guard,
+                (_, Change::None) => self.guard,
+                _ => {
+                    if self.guard == other.guard {
+                        self.guard
+                    } else {
+                        0
+                    }
+                }
+            },
             at: ChangeSpan(other.at.0.or(self.at.0)),
         }
     }

@@ -424,6 +424,27 @@ impl Value {
 }
 
 impl Sequence {
+    /// Like [`Sequence::chained`], where all of `self` comes first.
+    pub(crate) fn followed_by(&self, other: &Sequence) -> Sequence {
+        let chained = self.chained(other);
+        if other.element.is_never() || self.element.is_never() {
+            return Sequence {
+                unique: if self.element.is_never() { other } else { self }.without_runs().unique,
+                ..chained
+            };
+        }
+        let theirs: Vec<_> = other.unique.iter().map(Path::by_run).collect();
+        Sequence { unique: self.unique.iter().map(Path::by_run).filter(|it| theirs.contains(it)).collect(), ..chained }
+    }
+
+    /// The elements in an order that may mix the runs which they came in.
+    pub(crate) fn without_runs(&self) -> Sequence {
+        Sequence {
+            unique: self.unique.iter().filter(|it| it.within_runs().is_none()).cloned().collect(),
+            ..self.clone()
+        }
+    }
+
     pub(crate) fn chained(&self, other: &Sequence) -> Sequence {
         Sequence {
             len: self.len.union(&other.len),

@@ -7,6 +7,7 @@ use det_check_ir::{Local, StaticId};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::content::Content;
+use super::distinct::DistinctValues;
 use super::idioms::{self, Idiom};
 use super::numbering;
 use super::types::Types;
@@ -19,6 +20,7 @@ pub(crate) struct Bodies<'a> {
     layouts: DashMap<FnId, Arc<Layout>, FxBuildHasher>,
     /// The statics that some code assigns to or borrows mutably.
     written_statics: FxHashSet<StaticId>,
+    pub(crate) distinct_values: DistinctValues,
 }
 
 pub(crate) struct Layout {
@@ -40,13 +42,13 @@ impl<'a> Bodies<'a> {
                 }
             });
         }
-        Bodies { types, layouts: DashMap::default(), written_statics }
+        Bodies { types, layouts: DashMap::default(), written_statics, distinct_values: DistinctValues::new(types) }
     }
 
     pub(crate) fn layout(&self, id: FnId) -> Option<Arc<Layout>> {
         let known = self.layouts.get(&id).map(|known| known.clone());
         known.or_else(|| {
-            let layout = Arc::new(Layout::new(self.types, self.types.program.body(id)?));
+            let layout = Arc::new(Layout::new(self.types, id, self.types.program.body(id)?));
             self.layouts.insert(id, layout.clone());
             Some(layout)
         })
@@ -57,23 +59,24 @@ impl<'a> Bodies<'a> {
         let declared = self.types.program.static_(id);
         let is_state = self.written_statics.contains(&id)
             || declared.annotation.is_some()
+            || declared.thread_local && self.types.thread_locals_to_drop().any(|(own, _)| own == id)
             || self.types.holds(declared.ty, Content::AnyCell);
         declared.initializer.filter(|_| !is_state)
     }
 }
 
 impl Layout {
-    fn new(types: &Types<'_>, body: &Body) -> Layout {
+    fn new(types: &Types<'_>, id: FnId, body: &Body) -> Layout {
         let mut last_uses = FxHashMap::default();
         body.value.for_each_inside(&mut |expr| match &expr.kind {
             ExprKind::Block(block) if block.statements.len() > SHORT_BLOCK => add_last_uses(block, &mut last_uses),
             _ => {}
         });
-        Layout { idioms: idioms::find(types, body), last_uses, numbers: OnceLock::new() }
+        Layout { idioms: idioms::find(types, id, body), last_uses, numbers: OnceLock::new() }
     }
 
-    pub(crate) fn idiom(&self, expr: &Expr) -> Option<Idiom> {
-        if self.idioms.is_empty() { None } else { self.idioms.get(&expr.id).copied() }
+    pub(crate) fn idiom(&self, expr: ExprId) -> Option<Idiom> {
+        if self.idioms.is_empty() { None } else { self.idioms.get(&expr).cloned() }
     }
 
     pub(crate) fn dead_after(&self, statement: &Statement) -> &[Local] {

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use det_check_ir::spec::{Class, Role, TraitClass};
-use det_check_ir::{CrateKind, Rule, Sink, TraitId};
+use det_check_ir::{CrateKind, Rule, Sink, StaticId, TraitId};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
@@ -62,13 +62,15 @@ pub(crate) enum Content {
     Surprise,
     /// A type of the workspace.
     Local,
+    /// A borrow of a cell's contents, by ownership.
+    Guard,
 }
 
 impl Content {
     /// Its position among the kinds that have no operand.
     fn bit(self) -> Option<u32> {
         use Content::*;
-        const PLAIN: [Content; 20] = [
+        const PLAIN: [Content; 21] = [
             Destructor,
             RandomTable,
             OwnCell,
@@ -89,6 +91,7 @@ impl Content {
             Parameter,
             Surprise,
             Local,
+            Guard,
         ];
         PLAIN
             .iter()
@@ -130,6 +133,14 @@ impl Types<'_> {
         }
         self.remember(ty, content, found);
         found
+    }
+
+    /// The thread-local statics that have a destructor to run, each with the type of what it holds.
+    pub(crate) fn thread_locals_to_drop(&self) -> impl Iterator<Item = (StaticId, Ty)> {
+        let all =
+            self.program.statics.iter().filter(|id| self.has_destructors && self.program.static_(**id).thread_local);
+        let held = all.map(|id| (*id, self.type_arg(self.program.static_(*id).ty, 0)));
+        held.filter(|(_, ty)| self.holds(*ty, Content::Destructor))
     }
 
     /// The kinds of referent that a value of the type has room for.
@@ -216,8 +227,13 @@ impl Types<'_> {
         };
         let found = match content {
             Content::Destructor if is_reference || borrows || self.properties(ty).forgets => return Some(false),
+            Content::Destructor if matches!(kind, TyKind::Callable { is_pointer: false, .. }) => {
+                return Some(self.has_owning_closures && self.program.code(ty).is_none());
+            }
             Content::Destructor => {
-                matches!(kind, TyKind::Dyn(_)) || adt.as_ref().is_some_and(|adt| adt.destructor.is_some())
+                matches!(kind, TyKind::Dyn(_))
+                    || adt.as_ref().is_some_and(|adt| adt.destructor.is_some())
+                    || class == (Class::Pointer { shared: true }) && self.is_counted(ty)
             }
             Content::RandomTable => self.table_source(ty).is_some(),
             // Only derived impls visit a type's fields, and only traits that show or read can be derived.
@@ -290,6 +306,8 @@ impl Types<'_> {
                 self.is_local_adt(ty) || self.table_source(ty).is_some() || matches!(class, Class::Stream(_))
             }
             Content::Local => self.is_local_adt(ty),
+            Content::Guard if is_reference => return Some(false),
+            Content::Guard => self.is_guard(ty),
         };
         found.then_some(true)
     }

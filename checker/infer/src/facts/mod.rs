@@ -4,7 +4,9 @@
 mod bodies;
 mod content;
 mod contracts;
+mod distinct;
 mod fit;
+mod handles;
 mod idioms;
 mod library;
 mod numbering;
@@ -17,7 +19,7 @@ use det_check_ir::{Detail, Finding, Rule, Sink, Span};
 pub(crate) use bodies::{Bodies, Layout};
 pub(crate) use content::Content;
 pub(crate) use contracts::{Blame, Checking, Contracts, Declared, Demand, Terms};
-pub(crate) use idioms::{Idiom, family, operands};
+pub(crate) use idioms::{Guard, Idiom, Start, completed, extremum_operands, family, operands};
 pub(crate) use library::Library;
 pub(crate) use qualifiers::{Excess, Fixed, Position, without_origins};
 pub(crate) use types::Types;

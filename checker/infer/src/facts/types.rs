@@ -6,11 +6,12 @@ use std::sync::atomic::AtomicU64;
 use dashmap::DashMap;
 use det_check_ir::spec::{Arrangement, Class, Role, Specs, Term, TypeProperties};
 use det_check_ir::{AdtId, CrateId, CrateKind, Rule, Sink, TraitId};
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
+use super::content::Content;
 use super::library::Library;
 use crate::domain::{Code, FieldIndex, Kinds, Variant};
-use crate::program::{FnId, Instance, Kind, Owner, PerType, Program, Ty, TyKind};
+use crate::program::{ExprKind, FnId, Instance, Kind, Owner, PerType, Program, Ty, TyKind};
 
 pub(crate) struct Types<'a> {
     pub(crate) program: &'a Program,
@@ -18,6 +19,10 @@ pub(crate) struct Types<'a> {
     pub(crate) unknown: Ty,
     /// Whether any type of the workspace has a destructor. If none does, moves need no tracking.
     pub(crate) has_destructors: bool,
+    /// Whether some closure owns a value with one.
+    pub(super) has_owning_closures: bool,
+    pub(super) counters: FxHashSet<u64>,
+    pub(crate) keeps_guards: bool,
     specs: &'a Specs,
     pub(super) rows: PerType<Row>,
     /// What types hold, for the kinds of content that have no bits in a row.
@@ -37,8 +42,40 @@ pub(super) struct Row {
 impl<'a> Types<'a> {
     pub(crate) fn new(program: &'a Program, specs: &'a Specs, library: &'a Library<'a>) -> Types<'a> {
         let has_destructors = program.adts.iter().any(|id| program.adt(*id).destructor.is_some());
-        let (rows, holdings) = Default::default();
-        Types { program, library, unknown: program.unknown, has_destructors, specs, rows, holdings }
+        let blank = |counters, has_owning_closures| {
+            let (unknown, (rows, holdings)) = (program.unknown, Default::default());
+            Types {
+                program,
+                library,
+                unknown,
+                has_destructors,
+                has_owning_closures,
+                counters,
+                keeps_guards: false,
+                specs,
+                rows,
+                holdings,
+            }
+        };
+        let first = blank(FxHashSet::default(), false);
+        let types = blank(first.find_counters(), has_destructors && first.finds_an_owning_closure());
+        let counts = !types.counters.is_empty();
+        Types {
+            has_destructors: has_destructors || counts,
+            keeps_guards: counts && first.finds_a_kept_guard(),
+            ..types
+        }
+    }
+
+    fn finds_an_owning_closure(&self) -> bool {
+        let mut is_found = false;
+        for id in &self.program.functions {
+            self.program.for_each_expression(*id, &mut |expr| {
+                let ExprKind::Closure { captures, .. } = &expr.kind else { return };
+                is_found = is_found || captures.iter().any(|it| self.holds(it.ty, Content::Destructor));
+            });
+        }
+        is_found
     }
 
     pub(crate) fn kind(&self, ty: Ty) -> TyKind<'a> {

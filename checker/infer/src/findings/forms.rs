@@ -1,7 +1,9 @@
 //! Faults that show in the declarations alone: qualifiers that no value of their type can have, and
 //! impls that promise less than their trait.
 
-use det_check_ir::{Annotation, CrateId, Detail, Finding, Level, Qualifier, Rule};
+use std::collections::BTreeSet;
+
+use det_check_ir::{Annotation, CrateId, Detail, Finding, Level, Qualifier, Rule, Span};
 
 use crate::facts::{Facts, Fixed, Position};
 use crate::program::{ExprKind, FnId, Owner, Ty};
@@ -11,16 +13,18 @@ pub(super) fn faults_of_form(facts: Facts<'_>) -> Vec<Finding> {
     if !facts.contracts.in_use {
         return faults;
     }
+    // Each attribute, with its fault at each thing that it qualifies.
+    let mut uses: Vec<(Span, Option<Finding>)> = Vec::new();
     for adt in program.adts.iter().map(|id| program.adt(*id)) {
-        let fields = adt.variants.iter().flatten();
-        faults
-            .extend(fields.filter_map(|it| member_fault(facts, it.annotation.as_ref()?, it.ty, &adt.name, adt.krate)));
+        let fields = adt.variants.iter().flatten().filter_map(|it| Some((it.annotation.as_ref()?, it.ty)));
+        uses.extend(fields.map(|(it, ty)| (it.span, member_fault(facts, it, ty, &adt.name, adt.krate))));
     }
     for declared in program.statics.iter().map(|id| program.static_(*id)) {
         let ty = if declared.thread_local { facts.types.type_arg(declared.ty, 0) } else { declared.ty };
         let annotated = declared.annotation.as_ref().zip(declared.initializer);
-        faults.extend(
-            annotated.and_then(|(it, id)| member_fault(facts, it, ty, &declared.name, program.function(id).krate)),
+        uses.extend(
+            annotated
+                .map(|(it, id)| (it.span, member_fault(facts, it, ty, &declared.name, program.function(id).krate))),
         );
     }
     let declarations = program.traits.iter().flat_map(|id| &program.trait_(*id).methods);
@@ -34,11 +38,17 @@ pub(super) fn faults_of_form(facts: Facts<'_>) -> Vec<Finding> {
         });
         let locals = bodies.into_iter().filter_map(|id| program.body(id)).flat_map(|body| &body.locals);
         annotated.extend(locals.map(|local| (local.annotation.as_deref(), local.ty)));
-        faults.extend(
-            annotated.into_iter().filter_map(|(it, ty)| form_fault(facts, it?, ty, &function.path, function.krate)),
-        );
+        let annotated = annotated.into_iter().filter_map(|(it, ty)| Some((it?, ty)));
+        uses.extend(annotated.map(|(it, ty)| (it.span, form_fault(facts, it, ty, &function.path, function.krate))));
         faults.extend(faults_against_trait(facts, id));
     }
+    // A default has a meaning if it fits one of the things that it stands for.
+    let fitting: BTreeSet<_> = uses.iter().filter(|(_, fault)| fault.is_none()).map(|(span, _)| *span).collect();
+    faults.extend(uses.into_iter().filter(|(span, _)| !fitting.contains(span)).filter_map(|(_, fault)| fault));
+    let reason = "there is no function, field or static inside for this qualifier to apply to";
+    faults.extend(
+        program.idle_qualifiers().iter().filter_map(|(it, krate)| ill_formed(facts, it, reason.to_owned(), "", *krate)),
+    );
     faults
 }
 

@@ -57,7 +57,10 @@ fn finding(
         } else {
             None
         };
-        (Flow { sink, exit, sink_span: route.span, steps, entry }, functions.remark_on_route(origin.span, route, exit))
+        (
+            Flow { sink, exit, sink_span: route.span, steps, entry },
+            functions.remark_on_route(origin.span, route, (sink, exit)),
+        )
     };
     let mut flows: Vec<_> = routes.into_iter().map(flow).collect();
     flows.sort_by_cached_key(|(flow, remark)| (rank(flow, remark), flow.sink_span));

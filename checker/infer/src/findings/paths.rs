@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use det_check_ir::remark::PathRemark;
-use det_check_ir::{ApiExit, Entry, Span, Step, StepKind};
+use det_check_ir::{ApiExit, Entry, Sink, Span, Step, StepKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::search::Route;
@@ -53,13 +53,19 @@ impl<'a> Functions<'a> {
         PathRemark { coarse: trace.coarse().map(path), is_merged: trace.is_merged(), ..PathRemark::default() }
     }
 
-    pub(super) fn remark_on_route(&self, origin: Span, route: &Route, exit: Option<ApiExit>) -> PathRemark {
+    pub(super) fn remark_on_route(
+        &self,
+        origin: Span,
+        route: &Route,
+        (sink, exit): (Sink, Option<ApiExit>),
+    ) -> PathRemark {
         let body = self.by_name.get(&route.span).and_then(|id| self.written_body(*id));
         let leaves_at = body.map(|body| match exit {
             None | Some(ApiExit::Result) => returned_at(body, &route.trace),
             _ => written_at(body, origin, &route.trace),
         });
-        PathRemark { is_doubtful: route.is_doubtful, leaves_at, ..self.remark_on_trace(&route.trace) }
+        let is_only_message = sink == Sink::Panic && !route.decides;
+        PathRemark { is_doubtful: route.is_doubtful, is_only_message, leaves_at, ..self.remark_on_trace(&route.trace) }
     }
 
     /// The body of an `async fn` is inside a block of its own.

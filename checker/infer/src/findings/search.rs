@@ -31,6 +31,8 @@ pub(super) struct Route {
     /// handed down through many calls.
     pub(super) is_doubtful: bool,
     pub(super) calls: u32,
+    /// The origin also decides whether the sink is reached.
+    pub(super) decides: bool,
 }
 
 /// A way into a callee.
@@ -58,7 +60,14 @@ pub(super) fn routes(
         Port::Label(Label::Origin(origin.clone())),
     );
     for Arrival { purpose, evidence, via, output } in arrivals {
-        let start = Route { span: origin.span, trace: Trace::default(), purpose: *purpose, is_doubtful: false, calls: 0 };
+        let start = Route {
+            span: origin.span,
+            trace: Trace::default(),
+            purpose: *purpose,
+            is_doubtful: false,
+            calls: 0,
+            decides: false,
+        };
         search.follow(evidence, *via, output, &port, &start);
     }
     let (mut routes, mut places) = (Vec::new(), FxHashSet::default());
@@ -87,10 +96,10 @@ impl Search<'_> {
 
     /// Goes on to an output, if what comes in by `port` is part of it.
     fn follow(&mut self, evidence: &Evidence, via: Via, output: &Output, port: &Port, route: &Route) {
-        let Some(direct) = extended(route, port, &output.value).or_else(|| extended(route, port, &output.condition))
-        else {
-            return;
-        };
+        let by_control = extended(route, port, &output.condition);
+        let route = &Route { decides: route.decides || by_control.is_some(), ..route.clone() };
+        let Some(direct) = extended(route, port, &output.value).or(by_control) else { return };
+        let direct = Route { decides: route.decides, ..direct };
         // A shim has no source of its own, so its sinks are shown at its call.
         let at = |span: Span| if span == self.solver.facts.probe.1 { route.span } else { span };
         match via {
@@ -122,8 +131,8 @@ impl Search<'_> {
     fn push(&mut self, callee: Option<Entrance>, mut route: Route) {
         // Without a port of data, any sink of the callee's may be the one.
         route.is_doubtful |= matches!(callee, Some((_, Port::Control)));
-route.calls += u32::from(callee.is_some());
-route.is_doubtful |= route.calls > MOST_CALLS_ON_A_SURE_PATH;
+        route.calls += u32::from(callee.is_some());
+        route.is_doubtful |= route.calls > MOST_CALLS_ON_A_SURE_PATH;
         self.found += 1;
         self.queue.insert((route.cost(), self.found), (callee, route));
     }

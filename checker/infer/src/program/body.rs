@@ -254,6 +254,22 @@ impl Expr {
         }
     }
 
+    /// The call that an iteration of a loop starts with.
+    pub(crate) fn first_call(&self) -> Option<&Expr> {
+        match &self.kind {
+            ExprKind::Call { .. } => Some(self),
+            ExprKind::Await(call) => matches!(call.kind, ExprKind::Call { .. }).then_some(self),
+            ExprKind::Temporary(_, first)
+            | ExprKind::Test { place: first, .. }
+            | ExprKind::If { condition: first, .. }
+            | ExprKind::Match { scrutinee: first, .. } => first.first_call(),
+            ExprKind::Block(block) => {
+                block.statements.first().map(Statement::value).or(block.tail.as_deref())?.first_call()
+            }
+            _ => None,
+        }
+    }
+
     pub(crate) fn is_variable_or_field(&self) -> bool {
         match &self.kind {
             ExprKind::Local(_) => true,

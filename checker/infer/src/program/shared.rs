@@ -243,6 +243,10 @@ impl Program {
         self.ask(move |it| it.source.lookup(&path).into_iter().map(|item| it.item(item)).collect())
     }
 
+    pub(crate) fn idle_qualifiers(&self) -> Vec<(ir::Annotation, CrateId)> {
+        self.ask(|it| it.source.idle_qualifiers())
+    }
+
     pub(crate) fn lacks_ord(&self, ty: Ty) -> bool {
         let source = self.tables.ty(ty).source;
         self.ask(move |it| it.source.lacks_ord(source))

@@ -67,7 +67,8 @@ impl Entries {
         let started = self.alone.iter().chain(&self.together).map(|(id, _)| *id).chain(self.checked.iter().copied());
         let initializers = program.statics.iter().filter_map(|id| program.static_(*id).initializer);
         let with_a_body = started.chain(initializers).chain([facts.probe.0]).filter(|id| program.body(*id).is_some());
-        with_a_body.map(|id| Subject::Body(any_instance(program, id))).collect()
+        let drops = facts.types.thread_locals_to_drop().map(|(_, ty)| Subject::Drop(ty));
+        with_a_body.map(|id| Subject::Body(any_instance(program, id))).chain(drops).collect()
     }
 }
 

@@ -13,6 +13,7 @@ use crate::body::contracts::member;
 use crate::body::export::Export;
 use crate::body::frame::{Frame, Typed};
 use crate::body::interpreter::bare_frame;
+use crate::body::models::destructor;
 use crate::body::{apply, control, export, memory, outputs};
 use crate::domain::{FieldIndex, Hop, InputPath, Keys, Location, Noting, Rewrite, Root, Slot, Store, Taint, Value};
 use crate::facts::Content;
@@ -103,6 +104,7 @@ pub(super) fn start(mut frame: Frame<'_>, start: Start, args: &[Typed]) -> Ended
                     frame.call(&types.method_at(*report, &[result.ty]), std::slice::from_ref(&result), types.unknown);
                 outputs::emit(&mut frame, Sink::ExitStatus, None, &status, Keys::default());
             }
+            destructor::drop_thread_locals(&mut frame);
         }
         Start::Macro => outputs::emit(&mut frame, Sink::Macro, None, &result.value, Keys::default()),
         Start::Api if frame.store.live => export_all(&mut frame, args, &result, &mut export),

@@ -16,6 +16,8 @@ pub(crate) enum Question {
     /// Which thread is it the handle of?
     Thread,
     Empty,
+    /// Which variant is it, if it can only be one?
+    Variant,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

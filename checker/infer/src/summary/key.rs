@@ -208,8 +208,9 @@ impl KeyBuilder<'_> {
         let is_closed = if data.is_erased() { value.unknown_part().is_none() } else { data.others.is_never() };
         let described: Vec<_> =
             data.fields().map(|(field, part)| self.value(part, path.child(field.access()), around)).collect();
-        if described.iter().all(Option::is_none) && !(data.is_erased() && is_closed && self.asks(path, Question::Type))
-        {
+        let is_one_variant = data.variants.len() == 1 && !data.only && self.asks(path, Question::Variant);
+        let is_answer = is_closed && if data.is_erased() { self.asks(path, Question::Type) } else { is_one_variant };
+        if described.iter().all(Option::is_none) && !is_answer {
             return None;
         }
         let input = Value::input(path);

@@ -21,7 +21,8 @@ pub(super) fn for_source(origin: &Origin<'_>, steps: &[Step]) -> String {
     if let Some(ties) = for_ties(origin, steps, unique) {
         return advised.map_or_else(|| ties.clone(), |advised| format!("{ties}; or {advised}"));
     }
-    let hasher = origin.hasher()
+    let hasher = origin
+        .hasher()
         .map(|name| format!("replace the hasher `{name}` with one that has a fixed seed, such as {FIXED_HASHER}"));
     advised.or(hasher).unwrap_or_else(|| by_rule(origin).to_owned())
 }

@@ -42,7 +42,7 @@ impl<'a> Origin<'a> {
             (Rule::FsOrder, _) => format!("the order of the entries from {name}"),
             (Rule::HashOrder, _) | (_, true) => format!("the order of {}", hidden.unwrap_or_else(|| self.walked())),
             (Rule::Random, _) if let Some(hasher) = self.hasher() => format!("the seed of the hasher `{hasher}`"),
-(Rule::Random, _) => format!("a random value from {name}"),
+            (Rule::Random, _) => format!("a random value from {name}"),
             (Rule::Address, _) => format!("a memory address from {name}"),
             (Rule::ProcessId, _) => format!("an identifier from {name}"),
             (Rule::Time, _) => format!("the time from {name}"),
@@ -67,7 +67,7 @@ impl<'a> Origin<'a> {
                 &format!("`{function}` has no spec, and is taken to walk the table")
             }
             (_, _, Some(Reader::Destructor)) => "their destructors run here, in a different order on each run",
-(Rule::HashOrder, _, Some(Reader::Trait(name))) => {
+            (Rule::HashOrder, _, Some(Reader::Trait(name))) => {
                 &format!("`{name}` visits {} in a different order on each run", hidden.as_deref().unwrap_or("it"))
             }
             (_, _, Some(Reader::Trait(name))) if let Some(hidden) = &hidden => &format!("`{name}` shows {hidden}"),
@@ -130,8 +130,10 @@ impl<'a> Origin<'a> {
     /// A declared culprit, as part of a sentence.
     pub(super) fn name_of(&self, name: &Name) -> String {
         match name {
-            Name::Field { owner, field } if field.starts_with(|it: char| it.is_ascii_digit()) => format!("field {field} of `{owner}`"),
-Name::Field { owner, field } => format!("`{owner}::{field}`"),
+            Name::Field { owner, field } if field.starts_with(|it: char| it.is_ascii_digit()) => {
+                format!("field {field} of `{owner}`")
+            }
+            Name::Field { owner, field } => format!("`{owner}::{field}`"),
             Name::Variable(used) => {
                 code::operand(self.sources.text(*used)).map_or("the table".to_owned(), |it| format!("`{it}`"))
             }

@@ -1,6 +1,6 @@
 //! Turns the desugaring of `format_args!` into one call with a readable template.
 
-use det_check_ir::{Expr, ExprKind, Literal, Program, Span, TyKind};
+use det_check_ir::{Cast, Expr, ExprKind, Literal, Program, Span, TyKind};
 use ra_ap_hir_def::expr_store::path::Path;
 use ra_ap_hir_def::hir::{self, Array, ExprId, Statement};
 use ra_ap_hir_def::lang_item::LangItemTarget;
@@ -28,7 +28,7 @@ impl Lowering<'_, '_> {
         let hir::Expr::Block { id: None, statements, tail: Some(tail), .. } = &hir[id] else { return None };
         let hir::Expr::Unsafe { tail: Some(call), .. } = &hir[*tail] else { return None };
         let hir::Expr::Call { callee, args } = &hir[*call] else { return None };
-        let template = self.template(*callee, args)?;
+        let (template, is_lossy) = self.template(*callee, args)?;
         let [Statement::Let { initializer: Some(tuple), .. }, Statement::Let { initializer: Some(list), .. }] =
             &**statements
         else {
@@ -43,14 +43,19 @@ impl Lowering<'_, '_> {
             let span = argument.span;
             Expr { kind: ExprKind::Call { callee, args: vec![argument] }, ty: self.type_of(placeholder.call), span }
         });
-        let calls = ExprKind::Array(calls.collect());
-        Some(ExprKind::Call { callee: constructor, args: vec![template, self.node(calls, self.type_of(*list))] })
+        let fields: Vec<_> = (0..).zip(calls).collect();
+        let ty = self.analysis.make_type(TyKind::Tuple(fields.iter().map(|(_, it)| it.ty).collect()));
+        let mut shown = self.node(ExprKind::Construct { variant: 0, count: fields.len() as u32, fields }, ty);
+        if is_lossy {
+            shown = self.node(ExprKind::Cast(Cast::Number, Box::new(shown)), ty);
+        }
+        Some(ExprKind::Call { callee: constructor, args: vec![template, shown] })
     }
 
     /// The arguments of a call, with a template made readable.
     pub(super) fn arguments(&mut self, callee: ExprId, args: &[ExprId]) -> Vec<Expr> {
         match self.template(callee, args) {
-            Some(template) => std::iter::once(template).chain(self.values(&args[1..])).collect(),
+            Some((template, _)) => std::iter::once(template).chain(self.values(&args[1..])).collect(),
             None => self.values(args),
         }
     }
@@ -98,11 +103,13 @@ impl Lowering<'_, '_> {
         keeps_order.then_some(placeholders)
     }
 
-    fn template(&self, callee: ExprId, args: &[ExprId]) -> Option<Expr> {
+    /// Also tells whether a placeholder may show different values alike.
+    fn template(&self, callee: ExprId, args: &[ExprId]) -> Option<(Expr, bool)> {
         let hir::Expr::Literal(hir::Literal::ByteString(encoded)) = &self.hir[*args.first()?] else { return None };
         self.is_function_of(callee, self.analysis.lang.FormatArguments).then(|| {
             let ty = TyKind::Ref { target: self.analysis.make_type(TyKind::Str), mutable: false };
-            self.node(ExprKind::Literal(Literal::Text(decode(encoded).into())), self.analysis.make_type(ty))
+            let (text, is_lossy) = decode(encoded);
+            (self.node(ExprKind::Literal(Literal::Text(text.into())), self.analysis.make_type(ty)), is_lossy)
         })
     }
 
@@ -122,18 +129,22 @@ impl Lowering<'_, '_> {
 }
 
 /// A piece starts with the length of its text, or with a byte whose low bits say which of a
-/// placeholder's four options follow.
-fn decode(mut encoded: &[u8]) -> String {
+/// placeholder's four options follow. A precision cuts text short, and a fill can pass for text.
+fn decode(mut encoded: &[u8]) -> (String, bool) {
+    const HAS_PRECISION: u32 = 1 << 28;
+    const FILL: u32 = (1 << 21) - 1;
     const LONG_TEXT: u8 = 0x80;
     const OPTION_SIZES: [usize; 4] = [4, 2, 2, 2];
-    let mut text = String::new();
+    let (mut text, mut is_lossy) = (String::new(), false);
     loop {
         let (length, rest) = match *encoded {
-            [] | [0, ..] => return text,
+            [] | [0, ..] => return (text, is_lossy),
             [LONG_TEXT, low, high, ref rest @ ..] => (usize::from(u16::from_le_bytes([low, high])), rest),
             [length @ ..LONG_TEXT, ref rest @ ..] => (usize::from(length), rest),
             [options, ref rest @ ..] => {
                 text.push_str("{}");
+                let flags = rest.first_chunk().filter(|_| options & 1 != 0).map(|it| u32::from_le_bytes(*it));
+                is_lossy |= flags.is_some_and(|it| it & HAS_PRECISION != 0 || it & FILL != u32::from(' '));
                 let present = (0..).zip(OPTION_SIZES).filter(|(bit, _)| options & (1 << bit) != 0);
                 encoded = rest.get(present.map(|(_, size)| size).sum()..).unwrap_or_default();
                 continue;
@@ -151,7 +162,8 @@ mod tests {
 
     #[test]
     fn templates_become_text() {
-        assert_eq!(decode(b"\x02a \xC0\x01=\xCB\x20\0\0\x68\x05\0\0\0\x01!\0"), "a {}={}!");
-        assert_eq!(decode(&[&[0x80, 200, 0][..], &[b'x'; 200], &[0xC0, 0]].concat()), "x".repeat(200) + "{}");
+        assert_eq!(decode(b"\x02a \xC0\x01=\xCB\x20\0\0\x68\x05\0\0\0\x01!\0"), ("a {}={}!".to_owned(), false));
+        assert_eq!(decode(b"\xC5\x20\0\0\x70\x02\0\0"), ("{}".to_owned(), true));
+        assert_eq!(decode(&[&[0x80, 200, 0][..], &[b'x'; 200], &[0xC0, 0]].concat()).0, "x".repeat(200) + "{}");
     }
 }

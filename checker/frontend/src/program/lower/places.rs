@@ -87,6 +87,12 @@ impl<'db> Lowering<'_, 'db> {
     pub(super) fn field(&mut self, id: ExprId, base: ExprId, name: &Name, access: Access) -> ExprKind {
         let base = self.place(base, access);
         let position = match self.inferred.field_resolution(id).map(|field| field.either(Ok, Err)) {
+            // The fields of a union overlap, so each is some part of one piece of memory.
+            Some(Ok(field)) if matches!(field.parent, ra_ap_hir_def::VariantId::UnionId(_)) => {
+                let ty = self.analysis.make_type(TyKind::Int { signed: false });
+                let index = Expr { kind: ExprKind::Literal(det_check_ir::Literal::Int(0)), ty, span: base.span };
+                return ExprKind::Index { base: Box::new(base), index: Box::new(index) };
+            }
             Some(Ok(field)) => {
                 Some((field.local_id.into_raw().into_u32(), field.parent.fields(self.analysis.db).len()))
             }

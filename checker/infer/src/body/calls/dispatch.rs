@@ -6,9 +6,9 @@ use det_check_ir::{Rule, TraitId};
 use crate::body::apply::Operands;
 use crate::body::contracts::signature;
 use crate::body::frame::{Frame, Typed, values_of};
-use crate::body::models::{assumed, destructor, word};
+use crate::body::models::{assumed, destructor, output, word};
 use crate::body::{apply, control, export, outputs};
-use crate::domain::{Code, FieldIndex, Keys, Projection, Referent, Taint, Target, Value};
+use crate::domain::{Code, Fact, FieldIndex, Keys, Projection, Referent, Taint, Target, Value};
 use crate::facts::{Content, Types, without_origins};
 use crate::program::{Instance, Owner, Ty, TyKind};
 use crate::summary::{Question, Seen, Subject};
@@ -55,7 +55,11 @@ fn dispatch(frame: &mut Frame<'_>, callee: &Instance, args: &[Typed], result: Ty
         Some(spec) => call_spec(frame, spec, callee, args, result),
         None if function.owner == Owner::Foreign => {
             let source = frame.originate(Rule::Foreign, &function.name, false, None);
-            assumed::call_opaque(frame, args, result, source)
+            let passed = |arg: &Typed| match arg.value.fact() {
+                Some(Fact::Handle) => arg.with(output::opened(&arg.value), arg.ty),
+                _ => arg.clone(),
+            };
+            assumed::call_opaque(frame, &args.iter().map(passed).collect::<Vec<_>>(), result, source)
         }
         None if matches!(function.owner, Owner::Trait(_)) => assumed::call_by_signature(frame, callee, args, result),
         None => call_workspace(frame, callee, args, result),

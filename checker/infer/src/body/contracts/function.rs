@@ -197,7 +197,7 @@ pub(crate) fn after_expression(frame: &mut Frame<'_>, expr: &Expr, value: Value)
         }
     }
     // The order of a walk only shows in what it wrote once it is over.
-    if frame.flow.walks > 0 {
+    if !frame.flow.walks.is_empty() {
         frame.obligations.recent = recent;
     }
     if frame.obligations.arms.contains(&expr.id) { check_result(frame, value, expr.span) } else { value }

@@ -23,7 +23,7 @@ fn rest_of(frame: &mut Frame<'_>, block: &Block, start: usize) -> Value {
     let mut value = Value::Det;
     for at in start..=block.statements.len() {
         let first = block.statements.get(at).map(Statement::value).or(block.tail.as_deref());
-        if let Some(Idiom::TwoPulls { variable, first, second }) = first.and_then(|it| frame.idiom(it))
+        if let Some(Idiom::TwoPulls { variable, first, second }) = first.and_then(|it| frame.idiom(it.id))
             && let Some(elements) = unordered_elements(frame, variable)
         {
             return with_one_and_with_more(frame, variable, &elements, first, second, |frame| {

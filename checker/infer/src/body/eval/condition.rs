@@ -6,6 +6,7 @@ use super::pattern;
 use crate::body::control;
 use crate::body::flow::Decider;
 use crate::body::frame::Frame;
+use crate::body::models::variants;
 use crate::domain::{Fact, Family, Relation, Store, Value};
 use crate::program::{Arm, Expr, ExprKind};
 
@@ -62,7 +63,13 @@ pub(crate) fn eval_truth(frame: &mut Frame<'_>, expr: &Expr) -> Value {
         operand = frame.eval(right).or_det();
         Value::Det
     });
-    left.combined(family, &operand, true)
+    let both = left.combined(family, &operand, true);
+    match (family, left.fact(), operand.fact()) {
+        (Family::And, Some(Fact::Equality(first, true)), Some(Fact::Equality(second, true))) => {
+            both.with_fact(Fact::Equality([&first[..], second].concat(), true))
+        }
+        _ => both,
+    }
 }
 
 fn decision(frame: &mut Frame<'_>, expr: &Expr) -> Value {
@@ -129,7 +136,9 @@ pub(crate) fn select(frame: &mut Frame<'_>, scrutinee: &Expr, arms: &[Arm]) -> V
                 let failed = assume_true(frame, guard, &mut fork.condition);
                 fork.rest.join(&failed);
             }
-            frame.eval(&arm.body)
+            let yielded = frame.eval(&arm.body);
+            variants::ask_about_fallback(frame, &subject.value, &yielded);
+            yielded
         });
     }
     control::merge(frame, fork)

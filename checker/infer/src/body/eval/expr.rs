@@ -2,16 +2,16 @@
 
 use det_check_ir::{BinaryOp, Local, Rule, UnaryOp};
 
-use super::{block, condition, looping};
+use super::{block, condition, idioms, looping};
 use crate::body::contracts::{function, member};
 use crate::body::frame::{Frame, Typed};
-use crate::body::models::{assumed, collection, destructor, sequence};
+use crate::body::models::{assumed, destructor, sequence};
 use crate::body::{apply, control, memory, operations, relations};
 use crate::domain::{
     Code, Fact, Family, FieldIndex, Hop, HopKind, InputPath, Location, Noting, Projection, Referent, Rewrite, Root,
-    Slot, Tag, Taint, Target, Value, equality,
+    Slot, Symbolic, Tag, Taint, Target, Value, equality,
 };
-use crate::facts::{Content, Idiom, family, operands};
+use crate::facts::{Content, family};
 use crate::program::{Cast, Expr, ExprKind, FnId, Instance, Ty, TyKind, hash_of};
 
 pub(crate) fn eval(frame: &mut Frame<'_>, expr: &Expr) -> Value {
@@ -33,6 +33,14 @@ fn evaluate(frame: &mut Frame<'_>, expr: &Expr) -> Value {
     if let Some((_, value)) = frame.pulled.take_if(|(call, _)| *call == expr.id) {
         return value;
     }
+    let Some(idiom) = frame.idiom(expr.id) else { return by_kind(frame, expr) };
+    idioms::eval_idiom(frame, expr, &idiom).unwrap_or_else(|| {
+        let value = by_kind(frame, expr);
+        idioms::finish_idiom(frame, expr, &idiom, value)
+    })
+}
+
+fn by_kind(frame: &mut Frame<'_>, expr: &Expr) -> Value {
     match &expr.kind {
         ExprKind::Local(_) | ExprKind::Field { .. } | ExprKind::Temporary(..) => take(frame, expr),
         ExprKind::Static(_) | ExprKind::Deref(_) | ExprKind::Index { .. } => read(frame, expr),
@@ -47,9 +55,7 @@ fn evaluate(frame: &mut Frame<'_>, expr: &Expr) -> Value {
             Referent::Code(Code::Constructor { variant: *variant, only }, Value::Det).into()
         }
         ExprKind::Closure { body, captures } => closure(frame, *body, captures),
-        ExprKind::Call { .. } if let Some(Idiom::Upsert { is_amended, family }) = frame.idiom(expr) => {
-            upsert(frame, expr, is_amended, family)
-        }
+
         ExprKind::Call { callee, args } => {
             let values = eval_all(frame, args);
             let value = frame.call(&frame.instantiate(callee), &values, frame.ty(expr.ty));
@@ -130,20 +136,6 @@ fn assignment(frame: &mut Frame<'_>, place: &Expr, source: &Expr) -> Value {
         memory::assign(frame, &target, &value);
     }
     Value::Det
-}
-
-/// Runs an entry's update as that of one which starts with the operation's identity.
-fn upsert(frame: &mut Frame<'_>, call: &Expr, is_amended: bool, family: Family) -> Value {
-    let (receiver, _) = operands(call).expect("the idiom is a call");
-    let (entry, change) =
-        operands(receiver).filter(|_| is_amended).map_or((receiver, None), |(it, change)| (it, Some(change)));
-    let (entry, change) = (eval(frame, entry), change.map(|it| frame.typed(it)));
-    let identity = if family == Family::Add { Fact::Int(0) } else { Fact::Constant(hash_of(family)) };
-    if frame.store.live {
-        collection::put(frame, &entry, &identity.into(), false);
-    }
-    change.iter().for_each(|change| _ = collection::change_entry(frame, &entry, change));
-    collection::value_slot(&entry).pointer()
 }
 
 pub(crate) fn eval_place(frame: &mut Frame<'_>, expr: &Expr) -> Target {
@@ -231,6 +223,7 @@ pub(crate) fn read(frame: &mut Frame<'_>, expr: &Expr) -> Value {
 /// The value of a place, which is no longer dropped there if it has a destructor.
 fn take(frame: &mut Frame<'_>, expr: &Expr) -> Value {
     let value = read(frame, expr);
+    let value = sequence::with_current_cells(frame, &value);
     if frame.types.has_destructors && frame.types.holds(frame.ty(expr.ty), Content::Destructor) {
         destructor::move_out(frame, expr);
     }
@@ -238,6 +231,16 @@ fn take(frame: &mut Frame<'_>, expr: &Expr) -> Value {
 }
 
 fn borrow_mutably(frame: &mut Frame<'_>, place: &Expr) -> Value {
+    // A variable of this kind is an array, whose length is fixed whatever has been done to it.
+    if let (&ExprKind::Local(local), TyKind::Slice(_)) = (&place.kind, frame.types.kind(place.ty)) {
+        memory::requalify(frame, &Target::at(Location::Local(local)), &mut |old| {
+            if old.is_leaf() && old.measure().causes && !old.measure().symbols {
+                Value::sequence_of(old.clone())
+            } else {
+                old.clone()
+            }
+        });
+    }
     if !frame.store.assumed.is_empty() && place.is_variable_or_field() {
         let target = eval_place(frame, place);
         if matches!(&target.places[..], [only] if !only.is_summary())
@@ -308,7 +311,8 @@ fn binary(frame: &mut Frame<'_>, op: BinaryOp, left: &Value, right: &Value, ty: 
             let keeps = matches!(family, Family::Add | Family::Xor);
             return match (left.symbolic().filter(|symbolic| symbolic.is_exact()), right.constant()) {
                 (Some(_), Some(_)) if keeps => {
-                    operations::image(frame, left, &[Fact::Constant(hash_of((op, right))).into()])
+                    let image = operations::image(frame, left, &[Fact::Constant(hash_of((op, right))).into()]);
+                    image.with_symbolic(image.symbolic().map(|it| Symbolic { base: it.base.shifted(), ..it.clone() }))
                 }
                 _ => combined,
             };

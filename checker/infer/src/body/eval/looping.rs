@@ -9,12 +9,14 @@ use crate::body::order::walk;
 use crate::body::order::walk::Iteration;
 use crate::body::{control, memory};
 use crate::domain::{FieldIndex, Sequence, Store, Value};
-use crate::program::{Expr, ExprKind, Statement, Ty, Walk, WalkSource};
+use crate::facts::Idiom;
+use crate::limits::{MOST_PASSES, PASSES_IN_DETAIL};
+use crate::program::{Expr, ExprKind, Ty, Walk, WalkSource};
 
 pub(crate) fn loop_expression<'a>(frame: &mut Frame<'a>, label: LoopLabel, body: &Expr) -> Value {
     control::scoped(frame, Some(label), |frame| {
         let first_exit = frame.flow.exits.len();
-        if let Some(call) = first_call(body) {
+        if let Some(call) = body.first_call() {
             let run = |frame: &mut Frame<'a>, element| {
                 frame.pulled = Some((call.id, pull_result(frame, call.ty, element)));
                 frame.eval(body)
@@ -47,8 +49,16 @@ pub(crate) fn walk_expression<'a>(frame: &mut Frame<'a>, walk: &Walk) -> Value {
         WalkSource::Iterable(source) => {
             let iterable = frame.typed(source);
             frame.at(source, |frame| {
-                let sequence = sequence::items(frame, &iterable);
-                environment::for_each(frame, sequence, Some(walk.label), &mut body);
+                let mut iterable = iterable.clone();
+                // The body may write a cell that the next element is made from.
+                loop {
+                    iterable.value = sequence::with_current_cells(frame, &iterable.value);
+                    let sequence = sequence::items(frame, &iterable);
+                    environment::for_each(frame, sequence, Some(walk.label), &mut body);
+                    if sequence::with_current_cells(frame, &iterable.value) == iterable.value {
+                        break;
+                    }
+                }
             });
         }
         WalkSource::Pull(call) => drop(control::scoped(frame, Some(walk.label), |frame| {
@@ -104,6 +114,9 @@ fn drain<'a>(frame: &mut Frame<'a>, call: &Expr, body: Iteration<'_, 'a>) -> boo
         _ => source.is_variable_or_field(),
     };
     let ([source], true) = (&args[..], pulls && args.iter().all(is_variable)) else { return false };
+    if matches!(frame.idiom(call.id), Some(Idiom::WorkList)) {
+        return work_off(frame, call, source, body);
+    }
     let before = frame.store.clone();
     let source = frame.typed(source);
     let collection = source.with(memory::pointed_at(frame, &source), frame.types.referent(source.ty));
@@ -133,16 +146,33 @@ fn drain<'a>(frame: &mut Frame<'a>, call: &Expr, body: Iteration<'_, 'a>) -> boo
     !refills
 }
 
-/// The call that an iteration of a loop starts with.
-fn first_call(expr: &Expr) -> Option<&Expr> {
-    match &expr.kind {
-        ExprKind::Call { .. } => Some(expr),
-        ExprKind::Await(call) => matches!(call.kind, ExprKind::Call { .. }).then_some(expr),
-        ExprKind::Temporary(_, first)
-        | ExprKind::Test { place: first, .. }
-        | ExprKind::If { condition: first, .. }
-        | ExprKind::Match { scrutinee: first, .. } => first_call(first),
-        ExprKind::Block(block) => first_call(block.statements.first().map(Statement::value).or(block.tail.as_deref())?),
-        _ => None,
+/// Walks all that a list holds or is given on the way, which is the same whichever element is taken first.
+fn work_off<'a>(frame: &mut Frame<'a>, call: &Expr, source: &Expr, body: Iteration<'_, 'a>) -> bool {
+    let source = frame.typed(source);
+    let (target, ty) = (frame.types.target(&source.value, source.ty), frame.types.referent(source.ty));
+    let (before, control, first_exit) = (frame.store.clone(), frame.flow.control.clone(), frame.flow.exits.len());
+    let mut work = Value::from(Sequence::default().chained(&memory::pointed_at(frame, &source).to_sequence()));
+    for pass in 0.. {
+        memory::assign(frame, &target, &Sequence::default().into());
+        frame.obligations.forget_writes();
+        let sequence = frame.at(call, |frame| sequence::items(frame, &source.with(work.clone(), ty)));
+        let (_, effects) = frame.observing(|frame| walk::walk(frame, &sequence, None, body));
+        let added = if frame.store.live { frame.store.load(&target).to_sequence() } else { Sequence::default() };
+        let more = Value::from(Sequence { unique: Vec::new(), ..work.to_sequence().chained(&added) });
+        let more = if pass < PASSES_IN_DETAIL { more.bounded() } else { more.cut(2).join(&work).cut(2) };
+        if more == work {
+            frame.effects.absorb(effects);
+            let mut rest = frame.at(call, |frame| sequence::positional(frame, sequence.clone()));
+            rest.len.add(&sequence.order);
+            for at in first_exit..frame.flow.exits.len() {
+                walk::in_exit(frame, at, |frame| memory::assign(frame, &target, &rest.clone().into()));
+            }
+            break;
+        }
+        frame.spend(if pass < MOST_PASSES { 1 } else { u64::MAX });
+        (work, frame.store, frame.flow.control) = (more, before.clone(), control.clone());
+        frame.flow.exits.truncate(first_exit);
     }
+    memory::assign(frame, &target, &Sequence::default().into());
+    true
 }

@@ -13,7 +13,7 @@ use crate::program::{Expr, Literal, Pattern, Ty};
 /// What is matched. Its place is only known if a pattern borrows from it mutably.
 #[derive(Clone)]
 pub(crate) struct Scrutinee {
-    value: Value,
+    pub(super) value: Value,
     target: Option<Target>,
     span: Span,
     /// Only followed inside the value if some field has a qualifier.

@@ -61,7 +61,11 @@ pub(crate) fn call_by_signature(frame: &mut Frame<'_>, callee: &Instance, args: 
             && !krate.in_workspace
             && (krate.kind != CrateKind::Standard || types.table_source(types.referent(ty)).is_some())
     };
-    for (param, arg) in function.params.iter().zip(args).filter(|(param, _)| shows_a_table(param.ty)) {
+    let is_empty =
+        |arg: &Typed| arg.value.as_sequence().is_some_and(|it| it.element.is_never()) && !arg.value.measure().carried;
+    for (param, arg) in
+        function.params.iter().zip(args).filter(|(param, arg)| shows_a_table(param.ty) && !is_empty(arg))
+    {
         frame.note(Seen::Handed { callee: callee.function, ty: arg.ty, subject: arg.span });
         taint.add(&frame.originate(Rule::HashOrder, &types.type_name(types.referent(param.ty)), true, arg.span));
     }
@@ -123,7 +127,7 @@ fn tell_through(frame: &mut Frame<'_>, bound: &TraitRef, callee: &Instance, hold
     if types.library.trait_class(bound.id) == TraitClass::Active
         && !only_yields
         && types.room(holder.ty).contains(Kinds::CALLER)
-&& may_be_the_callers(frame, types.program.substitute(bound.args[0], &callee.args))
+        && may_be_the_callers(frame, types.program.substitute(bound.args[0], &callee.args))
     {
         outputs::emit_to_caller(
             frame,

@@ -2,12 +2,14 @@
 
 use det_check_ir::spec::{Arrangement, Class, Role};
 
-use super::{comparison, observation, sequence};
+use super::{comparison, destructor, observation, sequence, variants};
 use crate::body::frame::{Frame, Typed};
 use crate::body::order::walk;
 use crate::body::order::walk::Iteration;
 use crate::body::{apply, control, memory, operations};
-use crate::domain::{Change, Fact, FieldIndex, Keys, Path, Projection, Sequence, Taint, Target, Value};
+use crate::domain::{
+    Aspect, Change, Fact, FieldIndex, Keys, Part, Path, Projection, Sequence, Symbolic, Taint, Target, Value,
+};
 use crate::facts::Content;
 use crate::program::TyKind;
 
@@ -54,42 +56,48 @@ pub(crate) fn find_entry(frame: &mut Frame<'_>, table: &Typed, key: &Typed) -> V
     };
     let key_type = types.type_arg(ty, 0);
     let is_random = types.table_source(ty).is_some();
-    let (placement, equality) = match arrangement {
-        Arrangement::Sorted => (types.library.role(Role::Cmp), Role::Cmp),
-        Arrangement::Hashed if !is_random => (types.library.role(Role::Hash), Role::Eq),
-        _ => (&[][..], Role::Eq),
+    let placement = match arrangement {
+        Arrangement::Sorted => Some(Role::Cmp),
+        Arrangement::Hashed if !is_random => Some(Role::Hash),
+        _ => None,
     };
-    let is_special = |methods: &[_]| methods.iter().any(|method| types.holds(key_type, Content::Special(*method)));
-    let order = if is_special(placement) {
-        observation::shown(frame, placement, &key.with(key.value.clone(), key_type))
-    } else {
-        Value::Det
-    };
-    let compared = match (types.holds(key_type, Content::Inexact), is_special(types.library.role(equality))) {
-        (false, false) => vec![Path::default()],
-        _ => comparison::compared_parts(frame, key_type),
-    };
+    let order = placement.filter(|role| types.is_special_for(*role, key_type)).map_or(Value::Det, |role| {
+        observation::shown(frame, types.library.role(role), &key.with(key.value.clone(), key_type))
+    });
+    let compared = comparison::key_parts(frame, ty);
     let is_faithful = Path::default().is_covered_by(&compared);
+    let key =
+        consulted(frame, table, &key.with(key.value.clone(), if key.ty == types.unknown { key_type } else { key.ty }));
     // Keys that differ only in what the comparison ignores are the same key.
-    let is_own_key = key.value.symbolic().is_some_and(|symbolic| symbolic.is_exact());
-    let is_told_apart = key.value.certain_parts().iter().all(|(path, _)| path.is_covered_by(&compared));
-    let key = &key.with(
-        if is_faithful || is_own_key || is_told_apart {
-            key.value.clone()
-        } else {
-            key.value.flattened().concretized()
-        },
-        key.ty,
-    );
+    let key = match key.symbolic() {
+        _ if is_faithful => key,
+        Some(whole) if whole.is_exact() && whole.change == Change::None => {
+            let identity = Symbolic::of(whole.base.child(&[Part::Aspect(Aspect::Identity)]));
+            key.flattened().concretized().with_symbolic(Some(Symbolic { change: Change::Image, ..identity }))
+        }
+        _ if key.certain_parts().iter().all(|(path, _)| path.is_covered_by(&compared)) => key,
+        _ => key.flattened().concretized(),
+    };
     let reorders = arrangement != Arrangement::Sorted && !is_random;
     let flags =
         i64::from(matches!(types.class(ty), Class::Map(_))) | i64::from(reorders) << 1 | i64::from(is_faithful) << 2;
-    Value::tuple(vec![
-        table.value.clone(),
-        key.value.detached(),
-        order.taint().across_runs().into(),
-        Fact::Int(flags).into(),
-    ])
+    Value::tuple(vec![table.value.clone(), key.detached(), order.taint().across_runs().into(), Fact::Int(flags).into()])
+}
+
+/// Runs the key's own `Hash` and `Eq`, or its `Ord`. Where they walk a hash table, that decides what is found.
+pub(crate) fn consulted(frame: &mut Frame<'_>, table: &Typed, key: &Typed) -> Value {
+    let types = frame.types;
+    let roles: &[_] = match types.class(types.referent(table.ty)) {
+        Class::Set(Arrangement::Sorted) | Class::Map(Arrangement::Sorted) => &[Role::Cmp],
+        _ => &[Role::Hash, Role::Eq],
+    };
+    let mut order = Taint::NONE;
+    for role in roles.iter().filter(|it| types.holds(key.ty, Content::Local) && types.is_special_for(**it, key.ty)) {
+        let shown = frame.with_subsite(role, |frame| observation::shown(frame, types.library.role(*role), key)).taint();
+        order.add(&shown.without_inputs().filter(|label| label.origin().is_some_and(|it| it.source.order_only)));
+    }
+    // A constant is the same key whatever chose it, which this one is not.
+    if order.is_empty() { key.value.clone() } else { key.value.opened(false).under(&order) }
 }
 
 /// What decides whether a set or map has a key.
@@ -116,7 +124,7 @@ pub(crate) fn put(frame: &mut Frame<'_>, entry_value: &Value, value: &Value, ove
     let entry = Entry::of(entry_value);
     let (keys, taint) = (entry.key.as_key(), frame.store.taint_of(&entry.key));
     let change = if entry.is_faithful { Change::Grow { once: false } } else { Change::Arbitrary };
-    let mut is_first = true;
+    let (mut is_first, guard) = (true, frame.guard);
     memory::modify(frame, &entry.table, &mut |old| {
         let is_empty = old.as_sequence().is_some_and(|it| it.element.is_never()) && !old.measure().carried;
         is_first &= is_empty;
@@ -133,7 +141,9 @@ pub(crate) fn put(frame: &mut Frame<'_>, entry_value: &Value, value: &Value, ove
             sequence.order.add(&entry.order);
             sequence.single = false;
         });
-        grown.changed(change, |symbolic| (symbolic.members, symbolic.reorders) = (keys.clone(), entry.reorders))
+        grown.changed(change, |symbolic| {
+            (symbolic.members, symbolic.reorders, symbolic.guard) = (keys.clone(), entry.reorders, guard)
+        })
     });
     if entry.is_map && !is_first {
         let (slot, event) = (value_slot(entry_value), frame.event());
@@ -169,8 +179,50 @@ fn shrink(frame: &mut Frame<'_>, collection: &Target, decider: &Taint, keys: Key
 
 pub(crate) fn retain<'a>(frame: &mut Frame<'a>, collection: &Typed, test: Iteration<'_, 'a>) {
     let elements = sequence::items(frame, collection);
-    let decider = walk::walk(frame, &elements, None, test).results.taint();
-    shrink(frame, &Target::of(&collection.value), &decider, Keys::default(), false);
+    let ty = frame.types.element_type(frame.types.referent(collection.ty));
+    let is_dropped = frame.types.has_destructors && frame.types.holds(ty, Content::Destructor);
+    let stored = if is_dropped { memory::pointed_at(frame, collection).element().detached() } else { Value::Never };
+    let walked = walk::walk(frame, &elements, None, &mut |frame, element| {
+        let own = element.taint();
+        let kept = test(frame, element);
+        if is_dropped {
+            let rejected = Typed::new(stored.opened(false).under(&own), ty);
+            control::perhaps(frame, &kept.taint(), |frame| {
+                destructor::drop_value(frame, &rejected);
+                Value::Det
+            });
+        }
+        kept
+    });
+    let decider = walked.results.taint();
+    let target = Target::of(&collection.value);
+    let kept = kept_variants(frame, collection, test);
+    shrink(frame, &target, &decider, Keys::default(), false);
+    if let Some(kept) = kept {
+        memory::requalify(frame, &target, &mut |old| old.with_sequence(|_, it| it.element = kept.clone()));
+    }
+}
+
+/// The element of one list or map, if a test is certain to reject some of its variants.
+fn kept_variants<'a>(frame: &mut Frame<'a>, collection: &Typed, test: Iteration<'_, 'a>) -> Option<Value> {
+    let target = Target::of(&collection.value);
+    let [place] = &target.places[..] else { return None };
+    let whole = frame.store.peek(&target.places);
+    let is_map = matches!(frame.types.class(frame.types.referent(collection.ty)), Class::Map(_));
+    let path: &[_] = if is_map { &[Projection::Field(FieldIndex::VALUE)] } else { &[] };
+    let is_sole = !place.is_summary() && !frame.store.slot(place.location).many && !whole.measure().symbols;
+    let element = &whole.as_sequence().filter(|_| is_sole)?.element;
+    let is_set = matches!(frame.types.class(frame.types.referent(collection.ty)), Class::Set(_) | Class::Heap);
+    let kept = variants::accepted(frame, element, path, &mut |frame, element| {
+        if is_set {
+            return test(frame, element);
+        }
+        memory::lend(frame, element.project(path), |frame, pointer| {
+            test(frame, element.modified(path, &mut |_| pointer.clone()))
+        })
+        .0
+    });
+    (kept != *element).then_some(kept)
 }
 
 /// Adds an element to whichever kind of collection a pointer leads to.
@@ -216,15 +268,25 @@ pub(crate) fn add(frame: &mut Frame<'_>, collection: &Typed, element: &Typed) {
 }
 
 pub(crate) fn append(frame: &mut Frame<'_>, target: &Target, element: &Value) {
-    memory::modify(frame, target, &mut |old| {
-        old.with_element(element).changed(Change::Grow { once: true }, |it| it.reorders = true)
-    });
+    let guard = frame.guard;
+    memory::modify(frame, target, &mut |old| appended(old, element, guard));
+}
+
+fn appended(old: &Value, element: &Value, guard: u32) -> Value {
+    old.with_element(element).changed(Change::Grow { once: true }, |it| (it.reorders, it.guard) = (true, guard))
 }
 
 pub(crate) fn append_text(frame: &mut Frame<'_>, target: &Target, piece: &Value) {
+    let before = frame.store.peek(&target.places);
+    let is_image = !before.measure().carried && (before.measure().symbols || piece.measure().symbols);
+    let image =
+        is_image.then(|| operations::image(frame, &before, std::slice::from_ref(piece)).symbolic().cloned()).flatten();
     let piece = operations::mix(frame, std::slice::from_ref(piece), 0);
     let piece = if piece.constant().is_some() { piece } else { Value::leaf(piece.taint(), piece.referents().to_vec()) };
-    append(frame, target, &piece);
+    memory::modify(frame, target, &mut |old| match &image {
+        Some(image) => appended(old, &piece, 0).with_symbolic(Some(image.clone())),
+        None => appended(old, &piece, 0),
+    });
 }
 
 pub(crate) fn length(frame: &mut Frame<'_>, collection: &Typed) -> Value {

@@ -1,11 +1,13 @@
 //! Comparing values, and finding out what a tie says about them.
 
-use det_check_ir::spec::{Class, Role};
+use det_check_ir::spec::{Arrangement, Class, Role};
 
 use super::observation;
 use crate::body::frame::{Frame, Typed};
 use crate::body::{apply, operations};
-use crate::domain::{Fact, Family, FieldIndex, Pairs, Path, SymbolPath, Symbolic, Taint, Value, equality, ties};
+use crate::domain::{
+    Aspect, Fact, Family, FieldIndex, Pairs, Part, Path, SymbolPath, Symbolic, Taint, Value, equality, ties,
+};
 use crate::facts::Content;
 use crate::limits::DEEPEST_NESTING;
 use crate::program::{FnId, Ty, TyKind, hash_of};
@@ -57,20 +59,47 @@ pub(crate) fn identical(left: &Value, right: &Value) -> Value {
     ordering(left.taint().union(&right.taint()), pairs_of(left, right))
 }
 
-/// The parts in which two values of a type are identical if `cmp` says that they are equal.
-pub(crate) fn compared_parts(frame: &mut Frame<'_>, ty: Ty) -> Vec<Path> {
-    let types = frame.types;
-    let is_own = |role| types.library.role(role).iter().any(|it| types.holds(ty, Content::Special(*it)));
-    if is_own(Role::Eq) && !is_own(Role::Cmp) {
-        return Vec::new();
-    }
+/// The parts in which two values of a type are identical if its `Eq` or its `Ord` says that they are equal.
+pub(crate) fn compared_parts(frame: &mut Frame<'_>, ty: Ty, role: Role) -> Vec<Path> {
     let [left, right] = [(); 2].map(|()| SymbolPath::whole(frame.new_symbol(false)));
-    let named = |symbol_path: &SymbolPath| Value::Det.with_symbolic(Some(Symbolic::of(symbol_path.clone())));
-    let before = frame.store.clone();
-    let ((_, pairs), _) =
-        frame.observing(|frame| compare(frame, Role::Cmp, &Typed::new(named(&left), ty), &named(&right), 0));
+    let [left, right] = [left, right].map(|it| Typed::new(Value::Det.with_symbolic(Some(Symbolic::of(it))), ty));
+    let (before, by_eq) = (frame.store.clone(), role == Role::Eq && frame.types.is_special_for(role, ty));
+    let (pairs, _) = frame.observing(|frame| match by_eq.then(|| equal(frame, &left, &right)) {
+        Some(truth) => {
+            if let Some(Fact::Equality(pairs, true)) = truth.fact() {
+                pairs.clone()
+            } else {
+                Pairs::new()
+            }
+        }
+        None => compare(frame, Role::Cmp, &left, &right.value, 0).1,
+    });
     frame.store = before;
     pairs.into_iter().filter(|(a, b)| a.path == b.path && a.symbol != b.symbol).map(|(a, _)| a.path).collect()
+}
+
+/// The same for the keys of a table.
+pub(crate) fn key_parts(frame: &mut Frame<'_>, table: Ty) -> Vec<Path> {
+    let types = frame.types;
+    let is_sorted = matches!(types.class(table), Class::Set(Arrangement::Sorted) | Class::Map(Arrangement::Sorted));
+    let (key, role) = (types.type_arg(table, 0), if is_sorted { Role::Cmp } else { Role::Eq });
+    match types.holds(key, Content::Inexact) || types.is_special_for(role, key) {
+        true => compared_parts(frame, key, role),
+        false => vec![Path::default()],
+    }
+}
+
+/// Parts on each of which no two keys of a table agree.
+pub(crate) fn identities(frame: &mut Frame<'_>, table: Ty) -> Vec<Path> {
+    let compared = key_parts(frame, table);
+    if Path::default().is_covered_by(&compared) {
+        return vec![Path::default()];
+    }
+    let own = Path::new(&[Part::Aspect(Aspect::Identity)]);
+    let is_by_eq = frame.types.is_special_for(Role::Eq, frame.types.type_arg(table, 0))
+        && !matches!(frame.types.class(table), Class::Set(Arrangement::Sorted) | Class::Map(Arrangement::Sorted));
+    // What `eq` compares is known exactly, but an ordering may look at more.
+    if let ([only], true) = (&compared[..], is_by_eq) { vec![own, only.clone()] } else { vec![own] }
 }
 
 pub(crate) fn equal(frame: &mut Frame<'_>, left: &Typed, right: &Typed) -> Value {
@@ -105,7 +134,7 @@ pub(crate) fn commute(frame: &mut Frame<'_>, family: Family, left: &Typed, right
             let is_plain =
                 !types.holds(ty, Content::Inexact) && !types.has_referents(a, ty) && !types.has_referents(b, ty);
             let is_own = types.library.role(Role::Cmp).iter().any(|it| types.holds(ty, Content::Special(*it)));
-            if !(is_plain && (!is_own || Path::default().is_covered_by(&compared_parts(frame, ty))))
+            if !(is_plain && (!is_own || Path::default().is_covered_by(&compared_parts(frame, ty, Role::Cmp))))
                 || !(a.measure().carried || b.measure().carried)
             {
                 let (taint, _) = compare(frame, Role::Cmp, left, b, 0);

@@ -2,7 +2,7 @@
 
 use det_check_ir::spec::{Class, Role};
 
-use super::{collection, sequence};
+use super::{collection, sequence, state};
 use crate::body::apply::Operands;
 use crate::body::frame::{Frame, Typed};
 use crate::body::order::walk;
@@ -17,6 +17,9 @@ pub(crate) fn cloned(frame: &mut Frame<'_>, value: &Value, ty: Ty) -> Value {
     let types = frame.types;
     let is_shared = matches!(types.kind(ty), TyKind::Ref { .. })
         || matches!(types.class(ty), Class::Pointer { shared: true } | Class::SharedCell);
+    if types.class(ty) == (Class::Pointer { shared: true }) {
+        state::note_use(frame, &Typed::new(value.clone(), ty));
+    }
     if value.is_never() || is_shared || !(types.is_special_for(Role::Clone, ty) || types.holds(ty, Content::OwnCell)) {
         return value.clone();
     }
@@ -153,7 +156,8 @@ pub(crate) fn collected(frame: &mut Frame<'_>, source: &Typed, ty: Ty) -> Value 
         return frame.call(&types.method_at(*method, &[ty]), &[list], ty);
     }
     match (types.class(ty), types.kind(ty)) {
-        (Class::Sequence | Class::Heap, _) => list.value,
+        (Class::Sequence, _) => list.value,
+        (Class::Heap, _) => sequence.without_runs().into(),
         (Class::Text, _) => {
             let element =
                 if sequence.element.is_never() { Value::Never } else { operations::mix(frame, &[sequence.element], 0) };

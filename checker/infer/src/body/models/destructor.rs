@@ -1,17 +1,17 @@
 //! Running the workspace's `Drop` impls where values end.
 
 use det_check_ir::spec::Class;
-use det_check_ir::{Local, Span};
+use det_check_ir::{CrateKind, Local, Span};
 
-use super::sequence;
+use super::{sequence, state};
 use crate::body::apply::Operands;
 use crate::body::frame::{Frame, Typed};
 use crate::body::order::walk;
 use crate::body::{apply, control, memory, operations};
-use crate::domain::{Location, Target, Value};
-use crate::facts::Content;
+use crate::domain::{InputPath, Location, Root, Taint, Target, Value};
+use crate::facts::{Content, Types};
 use crate::program::{Expr, ExprKind, Instance, Ty, TyKind};
-use crate::summary::{Seen, Subject};
+use crate::summary::{Seen, Signature, Subject};
 
 pub(crate) fn drop_local(frame: &mut Frame<'_>, local: Local) {
     // A variable ends at the closing brace, or at the jump that leaves its block.
@@ -36,6 +36,21 @@ fn drop_at(frame: &mut Frame<'_>, target: &Target, ty: Ty, variable: Option<Loca
         let value = frame.store.peek(&target.places);
         note_tables(frame, frame.ty(ty), variable, subject);
         drop_part(frame, &Typed::new(value, frame.ty(ty)));
+    }
+}
+
+/// Drops what the thread-local statics hold, as the end of a thread does.
+pub(crate) fn drop_thread_locals(frame: &mut Frame<'_>) {
+    let types = frame.types;
+    let is_program = |krate| types.program.krate(krate).kind != CrateKind::Library;
+    let own = frame.function.krate;
+    let is_linked = |id| {
+        let krate = types.program.static_(id).initializer.map_or(own, |it| types.program.function(it).krate);
+        krate == own || !(is_program(krate) && is_program(own))
+    };
+    for (id, ty) in types.thread_locals_to_drop().filter(|(id, _)| is_linked(*id)) {
+        let value = frame.store.slot(Location::Input(InputPath::new(Root::Static(id)))).value;
+        frame.with_subsite(id, |frame| drop_value(frame, &Typed::new(value, ty)));
     }
 }
 
@@ -103,7 +118,16 @@ pub(crate) fn destroy<'a>(frame: &mut Frame<'a>, typed: &Typed) {
                 _ = control::perhaps(frame, &value.outline(None), |frame| part(frame, inner.value.clone(), inner.ty))
             });
         }
-        (_, Class::Sequence | Class::Heap | Class::Set(_) | Class::Map(_)) => {
+        _ if let Some(signature) = Signature::of_erased(types, ty).filter(|_| types.peeled(ty) == ty) => {
+            for code in frame.summaries.callables(&signature).iter() {
+                let Some(ty) = types.captures_type(code).filter(|it| types.holds(*it, Content::Destructor)) else {
+                    continue;
+                };
+                let captures = value.with_symbolic(None).captures_of(code).under(&value.own_taint(&[], None));
+                control::perhaps(frame, &value.outline(None), |frame| part(frame, captures.clone(), ty));
+            }
+        }
+        _ if types.is_collection(ty) || owns_its_items(types, ty) => {
             let (elements, element_type) = (sequence::items(frame, &Typed::new(value, ty)), types.element_type(ty));
             walk::walk(frame, &elements, None, &mut |frame, element| part(frame, element, element_type));
         }
@@ -112,7 +136,20 @@ pub(crate) fn destroy<'a>(frame: &mut Frame<'a>, typed: &Typed) {
             let contents = frame.store.load(&contents);
             part(frame, contents, types.type_arg(ty, 0));
         }
+        (_, Class::Pointer { shared: true }) => {
+            state::note_use(frame, &Typed::new(value.clone(), ty));
+            // Only the last handle drops the value, which may hold a handle on itself.
+            control::perhaps(frame, &Taint::NONE, |frame| part(frame, value.clone(), types.type_arg(ty, 0)));
+        }
         (_, Class::Pointer { .. }) => drop(part(frame, value, types.type_arg(ty, 0))),
         _ => types.type_args(ty).iter().for_each(|ty| drop(part(frame, value.flattened(), *ty))),
     }
+}
+
+/// An iterator of std's that holds nothing to drop but what it has yet to yield.
+fn owns_its_items(types: &Types<'_>, ty: Ty) -> bool {
+    let item = types.element_type(ty);
+    let is_item =
+        |part: &Ty| *part == item || types.type_args(item).contains(part) || !types.holds(*part, Content::Destructor);
+    types.class(ty) == Class::Opaque && item != types.unknown && types.type_args(ty).iter().all(is_item)
 }

@@ -1,7 +1,7 @@
 //! One run of the model in a function's spec.
 
 use det_check_ir::Rule;
-use det_check_ir::spec::{Term, Word};
+use det_check_ir::spec::{ExtraWord, Term, Word};
 
 use crate::body::frame::{Frame, Typed};
 use crate::domain::{Location, Taint, Value};
@@ -19,6 +19,7 @@ pub(crate) struct Model<'m> {
     pub(crate) depth: usize,
     /// Evaluates a word, whose operands are terms again.
     pub(crate) word: fn(&mut Frame<'_>, Word, &[Term], &mut Model<'_>) -> Typed,
+    pub(crate) extra_word: fn(&mut Frame<'_>, ExtraWord, &[Term], &mut Model<'_>) -> Typed,
 }
 
 /// The name for an origin that the model makes.

@@ -2,14 +2,14 @@
 //!
 //! The workspace's own impls are called. Derived impls and those of libraries visit every part.
 
-use det_check_ir::Span;
 use det_check_ir::spec::{Class, TraitClass};
+use det_check_ir::{CrateKind, Span};
 
 use super::sequence;
 use crate::body::apply::Operands;
 use crate::body::frame::{Frame, Typed};
 use crate::body::{apply, control, memory, operations};
-use crate::domain::{Fact, Sequence, Taint, Target, Value};
+use crate::domain::{Change, Fact, Sequence, Taint, Target, Value};
 use crate::facts::Content;
 use crate::program::{FnId, Instance, Ty, TyKind};
 use crate::summary::{Seen, Subject};
@@ -30,17 +30,35 @@ pub(crate) fn shown(frame: &mut Frame<'_>, methods: &[FnId], subject: &Typed) ->
     let special: Vec<_> = methods.iter().filter(|it| types.holds(subject.ty, Content::Special(**it))).collect();
     if special.is_empty() {
         let ty = types.referent(subject.ty);
-        let is_literal = types.class(ty) == Class::Text || types.is_integer(ty);
+        let is_literal = types.class(ty) == Class::Text || types.is_integer(ty) || is_text_of_std(frame, subject);
         return if is_literal {
             operations::image(frame, &subject.value, &[])
         } else {
             operations::mix(frame, std::slice::from_ref(&subject.value), 0)
         };
     }
+    if let ([method], true) = (&special[..], subject.value.measure().symbols && types.pointee(subject.ty).is_none())
+        && let Some(own) = types.local_impl(**method, &[types.peeled(subject.ty)])
+        && !subject.value.is_failure()
+    {
+        new_observation(frame, **method, subject, &Taint::NONE, frame.sorts_maps);
+        let (taint, text) =
+            frame.with_subsite(own.function, |frame| call_with_buffer(frame, &own, &subject.value, &Taint::NONE));
+        return Value::from(taint).with_symbolic(text.symbolic().filter(|it| it.is_exact()).cloned());
+    }
     let taint =
         special.into_iter().fold(Taint::NONE, |all, method| all.union(&observe(frame, *method, subject, &Taint::NONE)));
     let value = Value::from(taint);
     if subject.value.is_failure() { value.with_fact(Fact::Failure) } else { value }
+}
+
+/// What std has made of a path or of text so as to show it, such as a `Cow<str>`.
+fn is_text_of_std(frame: &Frame<'_>, subject: &Typed) -> bool {
+    let program = frame.facts.program;
+    let is_standard = |id| program.krate(program.adt(id).krate).kind == CrateKind::Standard;
+    subject.value.symbolic().is_some_and(|it| it.change == Change::Image)
+        && matches!(frame.types.kind(frame.types.referent(subject.ty)), TyKind::Adt(id, _) if is_standard(id))
+        && !frame.types.holds(subject.ty, Content::Inexact)
 }
 
 pub(crate) fn shown_sorted(frame: &mut Frame<'_>, methods: &[FnId], subject: &Typed) -> Taint {
@@ -168,6 +186,11 @@ fn visit_elements(frame: &mut Frame<'_>, observation: &Observation, value: &Valu
 
 /// Calls a method as a library might, and returns all that the library could learn from it.
 pub(crate) fn call_blindly(frame: &mut Frame<'_>, callee: &Instance, receiver: &Value, ambient: &Taint) -> Taint {
+    call_with_buffer(frame, callee, receiver, ambient).0
+}
+
+/// Also returns what the method leaves behind its last `&mut` parameter.
+fn call_with_buffer(frame: &mut Frame<'_>, callee: &Instance, receiver: &Value, ambient: &Taint) -> (Taint, Value) {
     let types = frame.types;
     let function = types.program.function(callee.function);
     let first_exit = frame.flow.exits.len();
@@ -188,7 +211,7 @@ pub(crate) fn call_blindly(frame: &mut Frame<'_>, callee: &Instance, receiver: &
             Typed::new(Target::at(lent[lent.len() - 1]).pointer(), ty)
         })
         .collect();
-    let mut taint = Taint::NONE;
+    let (mut taint, mut buffer) = (Taint::NONE, Value::Det);
     // The library need not call it, so the code after it is reached even if it never returns.
     control::perhaps(frame, &Taint::NONE, |frame| {
         let ty = types.program.substitute(function.result, &callee.args);
@@ -200,8 +223,9 @@ pub(crate) fn call_blindly(frame: &mut Frame<'_>, callee: &Instance, receiver: &
             frame,
             &args.iter().filter(|it| types.pointee(it.ty).is_some()).cloned().collect::<Vec<_>>(),
         ));
+        buffer = lent.last().map_or(Value::Det, |it| frame.store.slot(*it).value);
         Value::Det
     });
     lent.into_iter().rev().for_each(|location| drop(memory::release(frame, location, Value::Det, first_exit)));
-    taint
+    (taint, buffer)
 }

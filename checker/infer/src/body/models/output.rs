@@ -6,7 +6,7 @@ use det_check_ir::{ApiExit, Sink};
 use super::collection;
 use crate::body::frame::{Frame, Typed};
 use crate::body::{apply, control, memory, operations, outputs};
-use crate::domain::{Fact, FieldIndex, Keys, Kinds, Projection, Referent, Shape, Target, Value};
+use crate::domain::{Fact, FieldIndex, Keys, Kinds, Place, Projection, Referent, Shape, Target, Value};
 use crate::facts::Content;
 use crate::limits::DEEPEST_NESTING;
 use crate::program::{Ty, TyKind};
@@ -27,6 +27,11 @@ fn write_through(frame: &mut Frame<'_>, writer: &Typed, data: &Value, depth: u32
         return write_through(frame, &writer.with(inner, ty), data, depth + 1);
     }
     if let Some(sink) = types.stream(ty) {
+        // Threads that share a file take turns at it.
+        let is_shared = |place: &Place| frame.store.get(place.location).is_some_and(|it| it.sharing.is_some());
+        if sink == Sink::File && target.places.iter().any(is_shared) {
+            memory::update(frame, &target, None, &Value::Det);
+        }
         return write_stream(frame, sink, &inner, data);
     }
     if let Some(own) = types.role_impl(Role::Write, &[ty]) {
@@ -87,7 +92,7 @@ pub(crate) fn write_to_streams_in(frame: &mut Frame<'_>, holder: &Typed, data: &
 
 /// A path as far as opening it shows: a temporary one shows nothing of its name.
 pub(crate) fn opened(path: &Value) -> Value {
-    if path.fact() == Some(&Fact::OwnProgram) {
+    if path.fact() == Some(&Fact::Handle) {
         return path.taint().across_iterations().into();
     }
     if !path.all_referents().contains(&Referent::Temporary) {

@@ -4,6 +4,7 @@
 use det_check_ir::spec::{Arrangement, Class, Role};
 use det_check_ir::{Rule, Span, StepKind};
 
+use super::comparison;
 use crate::body::frame::{Frame, Typed};
 use crate::body::order::walk;
 use crate::body::order::walk::{Iteration, varied_unless_sorted};
@@ -61,9 +62,23 @@ pub(crate) fn items(frame: &mut Frame<'_>, source: &Typed) -> Sequence {
     }
 }
 
+/// A lazy iterator, which yields what its closures find in their cells by now.
+pub(crate) fn with_current_cells(frame: &Frame<'_>, iterator: &Value) -> Value {
+    let Some(pending) = iterator.as_sequence().map(|it| &it.pending).filter(|it| it.measure().locations) else {
+        return iterator.clone();
+    };
+    let cells = pending.referents().iter().filter(|it| matches!(it, Referent::Cell(_))).cloned().collect();
+    let new =
+        frame.store.taint_of(&Value::leaf(Taint::NONE, cells)).across_runs().beyond(&pending.own_taint(&[], None));
+    iterator.with_sequence(|_, sequence| {
+        sequence.len.add(&new);
+        (sequence.element, sequence.pending) = (sequence.element.under(&new), sequence.pending.under(&new));
+    })
+}
+
 /// Swapping identical elements changes nothing, so the whole of a plain one is as good as unique.
 fn listed(frame: &Frame<'_>, list: &Value, ty: Ty) -> Sequence {
-    let (types, mut sequence) = (frame.types, list.to_sequence());
+    let (types, mut sequence) = (frame.types, with_current_cells(frame, list).to_sequence());
     if sequence.element.measure().inputs && sequence.order.is_certain() {
         sequence.element = types.with_evident_pointers(sequence.element, types.element_type(ty));
     }
@@ -82,7 +97,10 @@ fn table_items(frame: &mut Frame<'_>, table: &Typed, ty: Ty) -> Sequence {
     let mut sequence = table.value.to_sequence();
     let key: &[Part] =
         if matches!(frame.types.class(ty), Class::Map(_)) { &[Part::Field(FieldIndex::KEY)] } else { &[] };
-    sequence.unique = vec![Path::new(key)];
+    sequence.unique = comparison::identities(frame, ty).iter().map(|it| Path::new(key).extended(it.parts())).collect();
+    sequence
+        .unique
+        .extend(frame.facts.bodies.distinct_values.of(ty, table.expr.map(|it| (frame.instance.function, it))));
     frame.note(Seen::Walk {
         table: ty,
         subject: table.span,
@@ -233,7 +251,9 @@ pub(crate) fn mapped<'a>(frame: &mut Frame<'a>, source: &Sequence, function: Ite
     let pending = pending(source, walked.written);
     let order = if walked.ignores_element && pending.is_never() { Taint::NONE } else { source.order.clone() };
     let len = source.len.clone();
-    let complete = source.complete && walked.results.all_referents() == source.element.all_referents();
+    let pointers =
+        |it: &Value| Vec::from_iter(it.all_referents().into_iter().filter(|it| matches!(it, Referent::Pointer(_))));
+    let complete = source.complete && pointers(&walked.results) == pointers(&source.element);
     Sequence {
         len,
         order,
@@ -363,7 +383,7 @@ pub(crate) fn sorted<'a>(
     if tied.is_empty() || unruly.varies_across_runs() {
         sorted_by.clear();
     }
-    Sequence { order: tied.union(&unruly), sorted_by, pending: Value::Never, ..source }
+    Sequence { order: tied.union(&unruly), sorted_by, pending: Value::Never, ..source.without_runs() }
 }
 
 fn optional_items(value: &Value, present: u32) -> Sequence {
@@ -379,5 +399,10 @@ fn optional_items(value: &Value, present: u32) -> Sequence {
 
 fn flatten(outer: Sequence) -> Sequence {
     let inner = outer.element.to_sequence();
-    Sequence { element: inner.element.clone(), ..Sequence { unique: Vec::new(), ..outer }.chained(&inner) }
+    let unique = match (outer.single, outer.order.is_empty()) {
+        (true, _) => inner.unique.clone(),
+        (_, true) => inner.unique.iter().map(Path::by_run).collect(),
+        _ => Vec::new(),
+    };
+    Sequence { element: inner.element.clone(), unique, ..outer.chained(&inner) }
 }

@@ -1,6 +1,6 @@
 //! Evaluating the terms of a model.
 
-use det_check_ir::spec::Term;
+use det_check_ir::spec::{ExtraWord, Term};
 
 use super::model::Model;
 use super::{environment, sequence};
@@ -38,6 +38,7 @@ pub(crate) fn eval_form(frame: &mut Frame<'_>, term: &Term, model: &mut Model<'_
             memory::assign(frame, &Target::of(&pointer.value), &value.value);
             frame.untyped(Value::Det)
         }
+        _ if let Some((word, operands)) = ExtraWord::of(term) => (model.extra_word)(frame, word, operands, model),
         Term::Apply(callee, args) => eval_application(frame, callee, args, model),
         Term::If(condition, then, otherwise) => {
             let condition = eval_term(frame, condition, model).value;

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use det_check_ir::{Rule, Sink, Source};
 
-use super::collection;
+use super::{collection, destructor};
 use crate::body::frame::{Frame, Typed};
 use crate::body::order::walk;
 use crate::body::{control, memory};
@@ -26,17 +26,7 @@ type ThreadBody<'r, 'a> = &'r mut dyn FnMut(&mut Frame<'a>) -> Value;
 pub(crate) fn spawn<'a>(frame: &mut Frame<'a>, name: &str, given: &[Value], body: ThreadBody<'_, 'a>) -> Value {
     let source = Source { rule: Rule::Concurrency, order_only: false, name: name.to_owned(), subject: None };
     let thread = frame.origin(source.clone(), OriginKind::Real);
-    let mut cells = cells_in(frame, given);
-    open_all(frame, &cells);
-    let (before, control) = (frame.store.clone(), frame.flow.control.clone());
-    let outer = frame.touched.replace(BTreeSet::new());
-    let (_, trial) = frame.observing(|frame| run_thread(frame, body));
-    let touched = std::mem::replace(&mut frame.touched, outer).unwrap_or_default();
-    (frame.store, frame.flow.control) = (before, control);
-    let inputs: Vec<_> = touched.into_iter().filter(|it| !cells.contains(it)).collect();
-    open_all(frame, &inputs);
-    cells.extend(inputs);
-
+    let (cells, trial) = shared_cells(frame, given, body);
     let is_written = |cell: &Location| trial.written.iter().any(|place| place.location == *cell);
     let (mut contended, mut rival) = (Vec::new(), None);
     let shared: Vec<_> = cells
@@ -90,17 +80,57 @@ pub(crate) fn spawn<'a>(frame: &mut Frame<'a>, name: &str, given: &[Value], body
     Value::tuple(vec![result.or_det(), Referent::Thread(thread).into()])
 }
 
+/// Runs code that may also run at any later time, as a hook does. What is written to the cells that it
+/// reads is relayed to it as to a thread, but that is no race.
+pub(crate) fn run_later<'a>(frame: &mut Frame<'a>, name: &str, given: &[Value], body: ThreadBody<'_, 'a>) {
+    let source = Source { rule: Rule::Concurrency, order_only: false, name: name.to_owned(), subject: None };
+    let (cells, _) = shared_cells(frame, given, body);
+    let hook = frame.origin(source.clone(), OriginKind::Supposed);
+    let latent = |cell: &Location| (*cell, frame.origin(source.clone(), OriginKind::Latent(hash_of(cell))));
+    let latents: Vec<_> = cells.iter().map(latent).collect();
+    let share = |frame: &mut Frame<'a>, edit: &dyn Fn(&mut Sharing, &Origin)| {
+        for (cell, latent) in &latents {
+            let mut slot = frame.store.slot(*cell);
+            slot.share(|sharing| edit(sharing, latent));
+            frame.store.set(*cell, slot);
+        }
+    };
+    share(frame, &|sharing, latent| sharing.watched.push(latent.clone()));
+    control::perhaps(frame, &Taint::NONE, |frame| body(frame));
+    share(frame, &|sharing, latent| {
+        sharing.watched.retain(|other| other != latent);
+        sharing.readers.push((hook.clone(), latent.clone()));
+    });
+}
+
+/// The cells that code shares with its spawner, and the effects of a trial run.
+fn shared_cells<'a>(frame: &mut Frame<'a>, given: &[Value], body: ThreadBody<'_, 'a>) -> (Vec<Location>, Effects) {
+    let mut cells = cells_in(frame, given);
+    open_all(frame, &cells);
+    let (before, control) = (frame.store.clone(), frame.flow.control.clone());
+    let outer = frame.touched.replace(BTreeSet::new());
+    let (_, trial) = frame.observing(|frame| run_thread(frame, body));
+    let touched = std::mem::replace(&mut frame.touched, outer).unwrap_or_default();
+    (frame.store, frame.flow.control) = (before, control);
+    let inputs: Vec<_> = touched.into_iter().filter(|it| !cells.contains(it)).collect();
+    open_all(frame, &inputs);
+    cells.extend(inputs);
+
+    (cells, trial)
+}
+
 /// A thread that does not return leaves its spawner running.
 fn run_thread<'a>(frame: &mut Frame<'a>, body: ThreadBody<'_, 'a>) -> Value {
     let before = frame.store.clone();
     let result = control::scoped(frame, None, |frame| body(frame));
+    destructor::drop_thread_locals(frame);
     if !frame.store.live {
         frame.store = before;
     }
     result
 }
 
-fn cells_in(frame: &Frame<'_>, values: &[Value]) -> Vec<Location> {
+pub(crate) fn cells_in(frame: &Frame<'_>, values: &[Value]) -> Vec<Location> {
     fn collect(value: &Value, cells: &mut Vec<Location>) {
         for referent in value.all_referents() {
             match referent {

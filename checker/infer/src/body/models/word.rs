@@ -10,8 +10,8 @@ use super::comparison::then;
 use super::model::Model;
 use super::output::opened;
 use super::{
-    assumed, collection, comparison, construction, destructor, environment, model, observation, output, pointer,
-    sequence, term, thread,
+    assumed, collection, comparison, construction, destructor, environment, extra, model, observation, output, pointer,
+    sequence, term, thread, variants,
 };
 use crate::body::frame::{Frame, Typed, values_of};
 use crate::body::{control, memory, operations, outputs};
@@ -71,7 +71,10 @@ fn typed_word<'a>(
         ),
         (Word::OrderedBy, _, [source, by]) => {
             let sequence = sequence::items(frame, source);
-            list(Sequence { order: sequence.order.union(&frame.store.taint_of(&by.value)), ..sequence }, source)
+            list(
+                Sequence { order: sequence.order.union(&frame.store.taint_of(&by.value)), ..sequence.without_runs() },
+                source,
+            )
         }
         (Word::Lazily, _, [source, pointer]) => {
             let sequence = sequence::items(frame, source);
@@ -138,7 +141,10 @@ fn typed_word<'a>(
         }
         (Word::Shuffle, [Term::Rule(rule), _], [source]) => {
             let (sequence, order) = (sequence::items(frame, source), model::new_source(frame, *rule, true, model));
-            list(Sequence { order: sequence.order.union(&order), sorted_by: Vec::new(), ..sequence }, source)
+            list(
+                Sequence { order: sequence.order.union(&order), sorted_by: Vec::new(), ..sequence.without_runs() },
+                source,
+            )
         }
         (Word::Map, [_, function], [source]) => map_word(frame, source, function, false, model),
         (Word::FlatMap, [_, function], [source]) => {
@@ -152,12 +158,19 @@ fn typed_word<'a>(
             };
             let is_rejected = |kept: &Value| kept.fact() == Some(&Fact::Bool(false));
             let sequence = environment::without_idle_variables(frame, sequence, None, test, is_rejected);
-            list(sequence::filtered(frame, sequence, test), source)
+            let element = variants::accepted(frame, &sequence.element, &[], test);
+            let element = match types.kind(types.peeled(ty)) {
+                TyKind::Tuple([_, _]) => {
+                    variants::accepted(frame, &element, &[Projection::Field(FieldIndex::VALUE)], test)
+                }
+                _ => element,
+            };
+            list(Sequence { element, ..sequence::filtered(frame, sequence, test) }, source)
         }
         (Word::Flatten, _, [source]) => flatten_word(frame, source),
         (Word::Chain, _, [first, second]) => {
             let (left, right) = (sequence::items(frame, first), sequence::items(frame, second));
-            list(left.chained(&right), first)
+            list(left.followed_by(&right), first)
         }
         (Word::Sort, [_, comparator], [source]) => {
             let (sequence, ty) = (sequence::items(frame, source), types.element_type(source.ty));
@@ -177,7 +190,8 @@ fn typed_word<'a>(
             Typed::new(sequence::folded(frame, &sequence, initial.value.clone(), step), initial.ty)
         }
         (Word::Get, _, [table, key]) => {
-            Typed::new(collection::get(frame, table, &key.value), types.element_type(table.ty))
+            let key = collection::consulted(frame, table, key);
+            Typed::new(collection::get(frame, table, &key), types.element_type(table.ty))
         }
         (Word::Slot, _, [entry]) => {
             Typed::new(collection::value_slot(&entry.value).pointer(), types.reference(types.unknown, true))
@@ -258,8 +272,11 @@ fn untyped_word(
         (Word::MayStartWith, _, [text, prefix]) => {
             Fact::Bool(environment::may_start_with(frame, &text.value, &prefix.value)).into()
         }
-        (Word::Temporary, _, [path]) => Value::leaf(path.value.taint(), vec![Referent::Temporary]),
-        (Word::OwnProgram, _, [path]) => Value::from(path.value.taint()).with_fact(Fact::OwnProgram),
+        (Word::Temporary, _, [path]) => {
+            let marked = Value::leaf(path.value.taint(), vec![Referent::Temporary]);
+            if path.value.fact() == Some(&Fact::Handle) { marked.with_fact(Fact::Handle) } else { marked }
+        }
+        (Word::OwnProgram, _, [path]) => Value::from(path.value.taint()).with_fact(Fact::Handle),
         (Word::Opened, _, [path]) => opened(&path.value),
 
         (Word::Observe, [Term::Method(path), _], [subject]) => {
@@ -289,7 +306,10 @@ fn untyped_word(
         (Word::Remainder, _, [collection, range]) => {
             Value::from(sequence::positional(frame, collection.value.to_sequence())).under(&range.value.taint())
         }
-        (Word::Has, _, [table, key]) => collection::has(frame, table, &key.value).into(),
+        (Word::Has, _, [table, key]) => {
+            let key = collection::consulted(frame, table, key);
+            collection::has(frame, table, &key).into()
+        }
 
         (Word::Contention, _, [cell]) => match thread::is_shared(frame, cell) {
             true => model::new_source(frame, Rule::Concurrency, false, model).into(),
@@ -409,6 +429,7 @@ fn case(frame: &mut Frame<'_>, subject: &Typed, borrows: bool, arms: &[Term], mo
         });
         let fields = fields.map(|field| part_of(frame, subject, field)).collect();
         let typed = term::with_variables(frame, arm, fields, model);
+        variants::ask_about_fallback(frame, &value, &typed.value);
         ty = if ty == frame.types.unknown { typed.ty } else { ty };
         typed.value
     });
@@ -468,8 +489,16 @@ pub(crate) fn run_model(
     };
     let homes =
         args.iter().take(arity).map(|arg| has_state(arg).then(|| memory::scratch(frame, arg.value.clone()))).collect();
-    let mut model =
-        Model { callee, args, result, variables: args.to_vec(), homes, depth: frame.depth(), word: eval_word };
+    let mut model = Model {
+        callee,
+        args,
+        result,
+        variables: args.to_vec(),
+        homes,
+        depth: frame.depth(),
+        word: eval_word,
+        extra_word: extra::eval_word,
+    };
     // A spec may stand for functions with more or fewer parameters than it names.
     model.variables.resize(arity, frame.untyped(Value::Det));
     let value = control::scoped(frame, None, |frame| term::eval_term(frame, term, &mut model).value.or_det());

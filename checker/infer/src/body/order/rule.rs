@@ -12,8 +12,8 @@ use det_check_ir::{Span, StepKind};
 use crate::body::flow::Exit;
 use crate::body::frame::Frame;
 use crate::domain::{
-    Change, EventId, Fact, Keys, Label, Meaning, Measure, Pairs, Part, Path, Place, Projection, Rewrite, Sequence,
-    Shape, Store, Symbol, SymbolPath, Symbolic, Taint, Value,
+    Aspect, Change, EventId, Fact, Keys, Label, Meaning, Measure, Pairs, Part, Path, Place, Projection, Rewrite,
+    Sequence, Shape, Store, Symbol, SymbolPath, Symbolic, Taint, Value,
 };
 use crate::summary::{Channel, Effects, Output, Port};
 
@@ -187,7 +187,11 @@ impl<'a> OrderRule<'a> {
 
     /// The updates by other iterations that reading `part` may see.
     fn seen_by<'s>(&'s self, part: &'s SymbolPath) -> impl Iterator<Item = &'s Update> {
-        let is_own = move |update: &Update| self.is_unique(&part.keys.common(&update.part.keys));
+        let is_guarded = |update: &Update| {
+            matches!(update.symbolic.change, Change::Grow { .. })
+                && part.path.parts().last() == Some(&Part::Aspect(Aspect::Novelty(update.symbolic.guard)))
+        };
+        let is_own = move |update: &Update| is_guarded(update) || self.is_unique(&part.keys.common(&update.part.keys));
         let seen = self.updates.iter().filter(move |update| update.part.overlaps(part) && !is_own(update));
         seen.inspect(|_| self.reads_state.set(true))
     }
@@ -201,8 +205,11 @@ impl<'a> OrderRule<'a> {
         self.has_element(taint) | taint.parts().any(|part| self.seen_by(part).any(|update| update.depends_on_element))
     }
 
+    /// Whether iterations that agree on the keys come in a fixed order, if there are two such at all.
     fn is_unique(&self, keys: &Keys) -> bool {
-        self.identifies(&keys.paths_in(self.element))
+        let known = keys.paths_in(self.element);
+        self.identifies(&known)
+            || self.sequence.unique.iter().filter_map(Path::within_runs).any(|it| it.is_covered_by(&known))
     }
 
     fn identifies(&self, known: &[Path]) -> bool {
@@ -211,22 +218,25 @@ impl<'a> OrderRule<'a> {
 
     /// Whether only one element can make all of these pairs identical.
     fn pins(&self, pairs: &Pairs) -> bool {
-        self.is_unique(&pairs.iter().filter(|(a, b)| a == b).map(|(part, _)| part.clone()).collect())
+        let keys: Keys = pairs.iter().filter(|(a, b)| a == b).map(|(part, _)| part.clone()).collect();
+        self.identifies(&keys.paths_in(self.element))
     }
 
     fn unique_parts(&self, value: &Value) -> Vec<Path> {
-        let (at, parts): (Vec<_>, Vec<_>) = value
-            .exact_parts()
-            .into_iter()
-            .filter(|(_, it)| it.symbol == self.element)
-            .map(|(at, it)| (at, it.path))
-            .unzip();
+        let exact: Vec<_> = value.exact_parts().into_iter().filter(|(_, it)| it.symbol == self.element).collect();
         let mut unique = Vec::new();
-        for (at, part) in at.iter().zip(&parts) {
-            let inside = self.sequence.unique.iter().filter_map(|unique| unique.parts().strip_prefix(part.parts()));
-            let is_image = value.project(&projections(at)).symbolic().is_some_and(|it| it.change == Change::Image);
-            unique.extend(inside.map(|rest| at.extended(if is_image { &[] } else { rest })));
+        for (at, part) in &exact {
+            let image = value.project(&projections(at)).symbolic().filter(|it| it.change == Change::Image).cloned();
+            for known in &self.sequence.unique {
+                let in_runs = known.within_runs();
+                let inner = in_runs.as_ref().unwrap_or(known);
+                let is_all_of_it = || inner.is_covered_by(std::slice::from_ref(&part.path)).then_some(&[][..]);
+                let Some(rest) = inner.parts().strip_prefix(part.path.parts()).or_else(is_all_of_it) else { continue };
+                let path = at.extended(if image.as_ref().is_none_or(|it| it.keeps(rest)) { rest } else { &[] });
+                unique.push(if in_runs.is_some() { path.by_run() } else { path });
+            }
         }
+        let parts: Vec<_> = exact.into_iter().map(|(_, it)| it.path).collect();
         if unique.is_empty() && self.identifies(&parts) {
             unique.push(Path::default());
         }
@@ -448,7 +458,7 @@ fn find<'u>(updates: &'u [Update], symbolic: &Symbolic) -> Option<&'u Update> {
     updates.iter().find(|update| update.symbolic.base.same_place(&symbolic.base))
 }
 
-fn any_symbolic(value: &Value, visit: &mut dyn FnMut(&Symbolic)) {
+pub(crate) fn any_symbolic(value: &Value, visit: &mut dyn FnMut(&Symbolic)) {
     if let Some(node) = value.node().filter(|_| value.measure().carried) {
         value.symbolic().into_iter().for_each(&mut *visit);
         node.shape.for_each_child(&mut |child| any_symbolic(child, visit));

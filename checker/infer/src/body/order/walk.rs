@@ -50,10 +50,14 @@ pub(crate) fn walk<'a>(
     let pass = &mut |frame: &mut Frame<'a>, element| run_pass(frame, &loans, element, body);
     let (outcome, mut effects) = frame.observing(|frame| match is_unordered {
         true => unordered(frame, &Sequence { element: element.clone(), ..sequence.clone() }, None, pass),
+        false if sequence.single => {
+            let results = control::perhaps(frame, &Taint::NONE, |frame| pass(frame, element.clone()));
+            Walked { results, ..Walked::default() }
+        }
         false => Walked { results: control::repeat(frame, |frame| pass(frame, element.clone())), ..Walked::default() },
     });
-    let is_written = |loan: &Loan| effects.written.iter().any(|place| place.location == loan.scratch);
-    let changed: Vec<_> = loans.iter().map(is_written).collect();
+    let written_in = |loan: &Loan| effects.written.iter().filter(|it| it.location == loan.scratch).cloned().collect();
+    let changed: Vec<Vec<Place>> = loans.iter().map(written_in).collect();
     effects.written.retain(|place| loans.iter().all(|loan| loan.scratch != place.location));
     walked = Walked { written: effects.written.clone(), ..outcome };
     let joined = effects.joined.clone();
@@ -71,7 +75,7 @@ pub(crate) fn walk<'a>(
     walked
 }
 
-fn in_exit<'a>(frame: &mut Frame<'a>, at: usize, run: impl FnOnce(&mut Frame<'a>)) {
+pub(crate) fn in_exit<'a>(frame: &mut Frame<'a>, at: usize, run: impl FnOnce(&mut Frame<'a>)) {
     std::mem::swap(&mut frame.store, &mut frame.flow.exits[at].store);
     run(frame);
     std::mem::swap(&mut frame.store, &mut frame.flow.exits[at].store);
@@ -129,7 +133,7 @@ fn return_loans(
     frame: &mut Frame<'_>,
     sequence: &Sequence,
     loans: &[Loan],
-    changed: &[bool],
+    changed: &[Vec<Place>],
     walked: &mut Walked,
     first_exit: usize,
 ) {
@@ -145,28 +149,44 @@ fn return_loans(
         in_exit(frame, at, |frame| {
             for (index, loan) in loans.iter().enumerate() {
                 let last = frame.store.remove(loan.scratch).map_or(Value::Never, |slot| slot.value);
-                if changed[index] {
-                    repay(frame, loan, &part(index + 1).join(&last).opened(false).under(&sequence.order), false);
+                if !changed[index].is_empty() {
+                    repay(
+                        frame,
+                        loan,
+                        &part(index + 1).join(&last).opened(false).under(&sequence.order),
+                        &changed[index],
+                        false,
+                    );
                 }
             }
             frame.store.rewrite(&Retarget(&homes));
         });
     }
-    for (index, loan) in loans.iter().enumerate().filter(|(index, _)| changed[*index]) {
+    for (index, loan) in loans.iter().enumerate().filter(|(index, _)| !changed[*index].is_empty()) {
         let is_flat = |place: &Place| place.path.iter().filter(|it| matches!(it, Projection::Element(_))).count() == 1;
         repay(
             frame,
             loan,
             &part(index + 1),
+            &changed[index],
             sequence.complete && matches!(&loan.places[..], [place] if is_flat(place)),
         );
     }
 }
 
-fn repay(frame: &mut Frame<'_>, loan: &Loan, value: &Value, replaces_all: bool) {
+/// Only the fields that the body has `written` go back, so what is unique in the others stays so.
+fn repay(frame: &mut Frame<'_>, loan: &Loan, value: &Value, written: &[Place], replaces_all: bool) {
+    let mut fields: Vec<_> = written.iter().map(|it| &it.outer_fields()[..it.outer_fields().len().min(1)]).collect();
+    fields.sort_unstable();
+    fields.dedup_by(|later, earlier| later.starts_with(earlier));
     for place in loan.places.iter().filter(|_| !value.is_never()) {
         let condition = frame.flow.condition_for(place.location);
-        memory::write(frame, place, replaces_all, &mut |old| old.assigned(value, EventId::Varies).under(&condition));
+        for field in &fields {
+            let new = value.project(field);
+            memory::write(frame, &place.extended(field), replaces_all, &mut |old| {
+                old.assigned(&new, EventId::Varies).under(&condition)
+            });
+        }
     }
 }
 
@@ -188,7 +208,7 @@ pub(crate) fn unordered<'a>(
     let loop_heads = std::mem::take(&mut frame.flow.loop_heads);
     let mut head = entry.clone();
     let mut pass = 0;
-    frame.flow.walks += 1;
+    frame.flow.walks.push(frame.depth());
     let (walked, effects) = loop {
         frame.next_symbol = first_symbol;
         frame.flow.exits.truncate(first_exit);
@@ -226,7 +246,7 @@ pub(crate) fn unordered<'a>(
         head = frame.store.clone();
     };
     (frame.flow.loops, frame.next_symbol) = (loops, first_symbol);
-    frame.flow.walks -= 1;
+    frame.flow.walks.pop();
     frame.flow.loop_heads = loop_heads;
     frame.flow.carried.insert(site, carried);
     frame.effects.absorb(effects);

@@ -1,0 +1,147 @@
+//! Calls whose meaning depends on the code around them.
+
+use det_check_ir::spec::{Class, ExtraWord, Family, Term, Word};
+use det_check_ir::{CrateKind, Local};
+
+use super::shapes::{any_term, family, modelled, only_statement, original, same};
+use super::{Found, Idiom};
+use crate::facts::Types;
+use crate::program::{Arm, Block, Expr, ExprId, ExprKind, Pattern, Statement, Ty, TyKind};
+
+/// Finds the adapters with a closure whose iterator is not used up by the expression that makes it.
+pub(super) fn find_deferred(types: &Types<'_>, expr: &Expr, is_used_up: bool, found: &mut Found) {
+    let is_used_up = match &expr.kind {
+        ExprKind::Call { callee, args } if types.program.body(callee.function).is_none() => {
+            let is_lazy = !is_used_up && is_adapter(types, expr.ty);
+            let has_closure =
+                args.iter().any(|it| matches!(it.bare().kind, ExprKind::Closure { .. }) || types.is_code(it.ty));
+            found.extend((is_lazy && has_closure).then_some((expr.id, Idiom::Deferred)));
+            !is_lazy
+        }
+        ExprKind::Borrow { .. } | ExprKind::Temporary(..) => is_used_up,
+        _ => false,
+    };
+    expr.for_each_child(&mut |child| find_deferred(types, child, is_used_up, found));
+}
+
+fn is_adapter(types: &Types<'_>, ty: Ty) -> bool {
+    fn has_code(types: &Types<'_>, ty: Ty) -> bool {
+        types.is_code(ty) || types.type_args(ty).iter().any(|it| has_code(types, *it))
+    }
+    let is_standard = |id| types.program.krate(types.program.adt(id).krate).kind == CrateKind::Standard;
+    matches!(types.kind(ty), TyKind::Adt(id, _) if is_standard(id) && types.fields(ty).is_none())
+        && !types.is_collection(ty)
+        && has_code(types, ty)
+        && types.program.item_type(ty).is_some()
+}
+
+/// The checked operation inside `unwrap`, `?` or the like, if the expression is one of those.
+pub(super) fn must_succeed(types: &Types<'_>, expr: &Expr) -> Vec<(ExprId, Idiom)> {
+    let leaves = |code: &Expr| match &only_statement(code).kind {
+        ExprKind::Return(_) => true,
+        kind => matches!(kind, ExprKind::Call { .. }) && types.kind(only_statement(code).ty) == TyKind::Never,
+    };
+    let tested: Vec<_> = match &expr.kind {
+        ExprKind::Call { args, .. } if let Some(first) = args.first().and_then(|it| checked(types, it)) => {
+            let unwraps = matches!(modelled(types, expr), Some((Term::Word(Word::Payload, _), _)));
+            return unwraps.then_some((first, Idiom::MustSucceed { returns: false })).into_iter().collect();
+        }
+        ExprKind::Match { scrutinee, arms } if let [first, second] = &arms[..] => {
+            let goes_on = |arm: &Arm| arm.guard.is_none() && !arm.pattern.bound_locals().is_empty();
+            let is_total = goes_on(first) && leaves(&second.body) || goes_on(second) && leaves(&first.body);
+            is_total.then_some(&**scrutinee).into_iter().collect()
+        }
+        ExprKind::Block(block) => {
+            let is_total =
+                |it: &&Statement| matches!(it, Statement::Let { otherwise: Some(other), .. } if leaves(other));
+            block.statements.iter().filter(is_total).map(Statement::value).collect()
+        }
+        _ => Vec::new(),
+    };
+    tested.into_iter().filter_map(|it| Some((checked(types, it)?, Idiom::MustSucceed { returns: true }))).collect()
+}
+
+/// The checked operation whose outcome this is, perhaps as another type of outcome.
+fn checked(types: &Types<'_>, outcome: &Expr) -> Option<ExprId> {
+    let outcome = outcome.bare();
+    let head = |ty| if let TyKind::Adt(id, _) = types.kind(ty) { Some(id) } else { None };
+    let (model, args) = head(outcome.ty).and_then(|_| modelled(types, outcome))?;
+    match model {
+        Term::Word(Word::Case, _) if head(args.first()?.ty) != head(outcome.ty) && args.len() <= 2 => {
+            checked(types, &args[0])
+        }
+        _ => any_term(model, &|it| matches!(ExtraWord::of(it), Some((ExtraWord::Overflows | ExtraWord::Uses, _))))
+            .then_some(outcome.id),
+    }
+}
+
+/// The `Option` that a branch assigns to if it is `None`, and otherwise leaves alone.
+pub(crate) fn completed<'e>(types: &Types<'_>, branch: &'e Expr) -> Option<&'e Expr> {
+    let is_none = |it: &Pattern| matches!(it, Pattern::Variant { variant: 0, count: 0, .. });
+    let is_idle = |it: &Expr| {
+        matches!(&it.kind, ExprKind::Block(it) if it.statements.is_empty() && it.tail.is_none())
+            || matches!(it.kind, ExprKind::Construct { count: 0, .. })
+    };
+    let (tested, filling) = match &branch.kind {
+        ExprKind::If { condition, then, otherwise: None } => match (&condition.kind, modelled(types, condition)) {
+            (ExprKind::Test { place, pattern }, _) if is_none(pattern) => (&**place, &**then),
+            (_, Some((Term::Word(Word::IsVariant, it), [place]))) if matches!(it[0], Term::Number(0)) => {
+                (place, &**then)
+            }
+            _ => return None,
+        },
+        ExprKind::Match { scrutinee, arms } if arms.len() == 2 && arms.iter().all(|it| it.guard.is_none()) => {
+            let at = arms.iter().position(|it| is_none(&it.pattern)).filter(|at| is_idle(&arms[1 - at].body))?;
+            (&**scrutinee, &arms[at].body)
+        }
+        _ => return None,
+    };
+    let ExprKind::Assign { place, value } = &only_statement(filling).kind else { return None };
+    let is_filled = matches!(value.bare().kind, ExprKind::Construct { variant: 1, .. });
+    let is_option = types.class(place.ty) == Class::Optional { present: 1 };
+    (is_option && is_filled && place.is_variable_or_field() && same(place, tested)).then_some(place)
+}
+
+/// `cell.set(cell.get() + x)`, or the same with another operation that commutes.
+pub(super) fn cell_update(types: &Types<'_>, call: &Expr) -> Option<Idiom> {
+    let is_contents = |term: &Term| matches!(term, Term::Word(Word::Open, it) if matches!(it[..], [Term::Variable(0)]));
+    let (Term::Store(contents, _), [cell, new]) = modelled(types, call)? else { return None };
+    let (family, old): (Family, &Expr) = match (&new.bare().kind, modelled(types, new)) {
+        (ExprKind::Binary(op, old, _), _) => (family(types, *op, old.ty)?.0, old),
+        (_, Some((Term::Word(Word::Commute, operands), [old, _])))
+            if let [Term::Family(family @ (Family::Min | Family::Max)), ..] = operands[..]
+                && types.is_integer(old.ty) =>
+        {
+            (family, old)
+        }
+        _ => return None,
+    };
+    let (Term::Load(read), [again]) = modelled(types, old)? else { return None };
+    (is_contents(contents) && is_contents(read) && same(cell, again)).then_some(Idiom::CellUpdate(family))
+}
+
+/// The values of the variables that name a file which a later statement of the block moves away.
+pub(super) fn scratch_paths<'a>(types: &'a Types<'_>, block: &'a Block) -> impl Iterator<Item = (ExprId, Idiom)> + 'a {
+    let steps = block.statements.iter().map(Statement::value).chain(block.tail.as_deref());
+    steps.filter_map(|step| vacated(types, step)).filter_map(|moved| {
+        let binds = |it: &&Statement| {
+            matches!(it, Statement::Let { pattern, .. } if matches!(**pattern, Pattern::Bind { local, .. } if local == moved))
+        };
+        Some((block.statements.iter().find(binds)?.value().id, Idiom::ScratchPath))
+    })
+}
+
+/// The variable whose file is moved by the first call that the statement makes.
+fn vacated(types: &Types<'_>, statement: &Expr) -> Option<Local> {
+    let (model, args) = match &statement.bare().kind {
+        ExprKind::Match { scrutinee, .. } => return vacated(types, scrutinee),
+        _ => modelled(types, statement)?,
+    };
+    match (
+        any_term(model, &|it| matches!(ExtraWord::of(it), Some((ExtraWord::Vacate, _)))),
+        &original(types, args.first()?).kind,
+    ) {
+        (true, ExprKind::Local(variable)) => Some(*variable),
+        _ => vacated(types, args.first()?),
+    }
+}

@@ -1,0 +1,168 @@
+//! Code that takes the elements of something one at a time.
+
+use det_check_ir::Local;
+use det_check_ir::spec::{Class, Term, Word};
+
+use super::Idiom;
+use super::shapes::{any_term, has_word, lent, mentions, modelled, only_statement, original, same, variable_of};
+use crate::facts::{Content, Types};
+use crate::program::{Block, Expr, ExprId, ExprKind, Pattern, Statement, TyKind, WalkSource};
+
+/// `while let Some(next) = work.pop() { .. work.push(more) .. }`.
+pub(super) fn work_list(types: &Types<'_>, repetition: &Expr) -> Option<(ExprId, Idiom)> {
+    let (pull, body) = match &repetition.kind {
+        ExprKind::Walk(walk) if let WalkSource::Pull(call) = &walk.source => (call, &walk.body),
+        ExprKind::Loop { body, .. } => (body.first_call()?, &**body),
+        _ => return None,
+    };
+    let ExprKind::Call { callee, args } = &pull.kind else { return None };
+    let [list] = &**args else { return None };
+    let list = Some(lent(list)).filter(|it| it.is_variable_or_field() && types.class(it.ty) == Class::Sequence)?;
+    types.library.function(callee.function, &callee.args).filter(|it| it.pulls)?;
+    let mut additions = 0;
+    (only_adds(types, body, (list, pull.id), &mut additions) && additions > 0).then_some((pull.id, Idiom::WorkList))
+}
+
+fn only_adds(types: &Types<'_>, expr: &Expr, (list, pull): (&Expr, ExprId), additions: &mut u32) -> bool {
+    let adds =
+        |model| has_word(model, &[Word::Add]) && !any_term(model, &|it| matches!(it, Term::Store(..) | Term::Load(_)));
+    match (&expr.kind, &list.kind) {
+        _ if expr.id == pull => true,
+        (ExprKind::Call { .. }, _)
+            if let Some((model, [target, more])) = modelled(types, expr)
+                && same(lent(target), list)
+                && adds(model) =>
+        {
+            *additions += 1;
+            only_adds(types, more, (list, pull), additions)
+        }
+        (ExprKind::Field { base, index, .. }, ExprKind::Field { base: owner, index: own, .. }) if same(base, owner) => {
+            index != own
+        }
+        (ExprKind::Local(local), _) => variable_of(list) != Some(*local),
+        _ => {
+            let mut is_clean = true;
+            expr.for_each_child(&mut |child| is_clean &= only_adds(types, child, (list, pull), additions));
+            is_clean
+        }
+    }
+}
+
+/// `while let Some(key) = table.keys().find(test).cloned() { table.remove(&key); }`.
+pub(super) fn eviction(types: &Types<'_>, repetition: &Expr) -> Option<(ExprId, Idiom)> {
+    let (search, mut keys, body) = match &repetition.kind {
+        ExprKind::Loop { body, .. } => {
+            let ExprKind::If { condition, then, .. } = &only_statement(body).kind else { return None };
+            let ExprKind::Test { place, pattern } = &condition.kind else { return None };
+            (place.bare(), pattern.bound_locals(), &**then)
+        }
+        ExprKind::Walk(walk) if let WalkSource::Pull(call) = &walk.source => (call, vec![walk.element], &walk.body),
+        _ => return None,
+    };
+    let (table, mut steps) = (searched(types, search)?, Vec::new());
+    steps_besides_copies(types, body, &mut keys, &mut steps);
+    let [removal] = steps[..] else { return None };
+    let (model, [own, key]) = modelled(types, removal)? else { return None };
+    let is_found = matches!(original(types, key).kind, ExprKind::Local(local) if keys.contains(&local));
+    let is_inert = !types.holds(types.referent(table.ty), Content::Destructor);
+    (has_word(model, &[Word::Remove]) && is_found && is_inert && same(owner(types, own), owner(types, table)))
+        .then_some((search.id, Idiom::Eviction))
+}
+
+/// The table in which a chain of calls finds a key, by a test that looks at nothing that changes.
+fn searched<'e>(types: &Types<'_>, call: &'e Expr) -> Option<&'e Expr> {
+    let (source, rest) = modelled(types, call)?.1.split_first()?;
+    let is_table = matches!(types.class(types.referent(source.ty)), Class::Set(_) | Class::Map(_));
+    let table = if is_table { source } else { searched(types, lent(source))? };
+    let is_fixed_test = |arg: &Expr| match (&arg.kind, types.kind(arg.ty)) {
+        (ExprKind::Closure { captures, .. }, TyKind::Callable { result, .. }) => {
+            let is_fixed = |it: &Expr| {
+                types.pointee(it.ty).is_none() && variable_of(owner(types, table)).is_some_and(|own| !mentions(it, own))
+            };
+            types.kind(result) == TyKind::Bool && captures.iter().all(is_fixed)
+        }
+        _ => false,
+    };
+    let is_cut = has_word(modelled(types, call)?.0, &[Word::Counted]);
+    (rest.iter().all(is_fixed_test) && !is_cut).then_some(table)
+}
+
+/// The place behind an argument's borrows and guards.
+fn owner<'e>(types: &Types<'_>, arg: &'e Expr) -> &'e Expr {
+    let inner = original(types, lent(arg));
+    if inner.id == arg.id { arg } else { owner(types, inner) }
+}
+
+/// Lists the statements of a block, apart from those that give one of the `keys` another name.
+fn steps_besides_copies<'e>(types: &Types<'_>, expr: &'e Expr, keys: &mut Vec<Local>, steps: &mut Vec<&'e Expr>) {
+    let ExprKind::Block(block) = &expr.kind else { return steps.push(expr) };
+    for statement in &block.statements {
+        let is_key = matches!(original(types, statement.value()).kind, ExprKind::Local(local) if keys.contains(&local));
+        match statement {
+            Statement::Let { pattern, otherwise: None, .. }
+                if is_key && let Pattern::Bind { local, .. } = **pattern =>
+            {
+                keys.push(local)
+            }
+            _ => statement.expressions().for_each(|it| steps_besides_copies(types, it.bare(), keys, steps)),
+        }
+    }
+    block.tail.iter().for_each(|tail| steps_besides_copies(types, tail, keys, steps));
+}
+
+/// Two calls that take an element from one variable, which nothing uses between them.
+pub(super) fn two_pulls(types: &Types<'_>, block: &Block, at: usize) -> Option<(ExprId, Idiom)> {
+    let statements = block.statements[at..].iter().flat_map(Statement::expressions);
+    let mut rest = statements.chain(block.tail.as_deref()).peekable();
+    let start = *rest.peek()?;
+    let is_pull = |call: &Expr| match &call.kind {
+        ExprKind::Call { callee, .. } => {
+            types.library.function(callee.function, &callee.args).is_some_and(|it| it.pulls)
+                && types.model(callee).is_some()
+        }
+        _ => false,
+    };
+    let (first, variable) = leading_call(start).filter(|(call, _)| is_pull(call))?;
+    let second = rest.find_map(|expr| next_use(expr, variable, first))??;
+    is_pull(second).then_some((
+        start.id,
+        Idiom::TwoPulls { variable, first: (first.id, first.span), second: (second.id, second.ty) },
+    ))
+}
+
+/// The variable, if this is a call that takes only a mutable borrow of one.
+fn borrower_of(call: &Expr) -> Option<Local> {
+    let ExprKind::Call { args, .. } = &call.kind else { return None };
+    let [Expr { kind: ExprKind::Borrow { place, mutable: true }, .. }] = &args[..] else { return None };
+    if let ExprKind::Local(variable) = place.kind { Some(variable) } else { None }
+}
+
+/// Such a call that is made before anything else in the expression, on every path.
+fn leading_call(expr: &Expr) -> Option<(&Expr, Local)> {
+    match &expr.kind {
+        ExprKind::Call { args, .. } => {
+            borrower_of(expr).map(|variable| (expr, variable)).or_else(|| leading_call(args.first()?))
+        }
+        ExprKind::Construct { fields, .. } => leading_call(&fields.first()?.1),
+        ExprKind::Temporary(_, first)
+        | ExprKind::Test { place: first, .. }
+        | ExprKind::And(first, _)
+        | ExprKind::If { condition: first, .. }
+        | ExprKind::Match { scrutinee: first, .. } => leading_call(first),
+        _ => None,
+    }
+}
+
+/// Absent if only `first` uses the variable. Otherwise its next use, if that is such a call.
+fn next_use<'e>(expr: &'e Expr, variable: Local, first: &Expr) -> Option<Option<&'e Expr>> {
+    if borrower_of(expr) == Some(variable) {
+        return (expr.id != first.id).then_some(Some(expr));
+    }
+    let mut found = matches!(expr.kind, ExprKind::Local(local) if local == variable).then_some(None);
+    expr.for_each_child(&mut |child| found = found.or_else(|| next_use(child, variable, first)));
+    let runs_once_in_order = !matches!(
+        expr.kind,
+        ExprKind::Loop { .. } | ExprKind::Walk(_) | ExprKind::Assign { .. } | ExprKind::Update { .. }
+    );
+    found.map(|call| call.filter(|_| runs_once_in_order))
+}
