@@ -165,6 +165,3 @@ pub(crate) const MOST_TRACED_EXPRESSIONS: usize = 500;
 
 /// How many calls or structs are looked through to find that two addresses lie in one slice.
 pub(crate) const DEEPEST_TRACED_SLICE: u32 = 3;
-
-/// A filter's test is tried on each variant of an element that has no more than this.
-pub(crate) const MOST_TRIED_VARIANTS: usize = 4;

@@ -359,12 +359,12 @@ keywords! {
     ExtraWord {
         AsImage = "as_image"("vvv*"),
         Listing = "listing"("vv"),
-FileName = "file_name"("v"),
+        FileName = "file_name"("v"),
         IsJoined = "is_joined"("v"),
         IsPrivateFolder = "is_private_folder"("v"),
         MovedTo = "moved_to"("vv"),
         Vacate = "vacate"("v"),
-MakeFolder = "make_folder"("v"),
+        MakeFolder = "make_folder"("v"),
         FindFolder = "find_folder"("v"),
         State = "state"("n"),
         IsShared = "is_shared"("v"),
@@ -372,8 +372,10 @@ MakeFolder = "make_folder"("v"),
         Use = "note_use"("v"),
         Uses = "uses"("v"),
         Connected = "connected"("v"),
-Overflows = "overflows"("vv"),
-Later = "later"("0"),
+        Overflows = "overflows"("vv"),
+        Later = "later"("0"),
+        HasThreads = "has_threads"(""),
+        Present = "assume_present"("v"),
     }
 }
 

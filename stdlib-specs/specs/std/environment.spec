@@ -22,6 +22,7 @@ mod std::env {
     #[does(io(own_program(source(env))))] fn current_exe();
     #[help("keep the temporary path out of the output")]
     #[does(temporary(own_program(source(env))))] fn temp_dir();
+    #[does(sink(file, opened(path)); io_on(opened(path), ()))] fn set_current_dir(path);
     #[does(det())] fn args, args_os();
     #[does(sink(command, name, opened(value)))] fn set_var, remove_var(name, value);
 }

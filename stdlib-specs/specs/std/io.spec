@@ -24,7 +24,8 @@ impl std::io::Cursor {
     #[does(self)] fn into_inner(self);
 }
 impl std::io::Error {
-    #[does(mix(kind, display(error)))] fn new, other(kind, error);
+    #[does(mix(kind, display(error)))] fn new(kind, error);
+    #[does(mix(display(error)))] fn other(error);
 }
 
 let change_file = |path, detail| { let name = opened(path); sink_at(file, name, detail); io_on(name, ()) };
@@ -72,6 +73,7 @@ impl std::fs::File {
     #[does(read_file(path))] fn open(path);
     #[does(create_file(path))] fn create, create_new(path);
     #[does(sink_at(file, self, detail); io(()))] fn set_len, set_permissions, set_times, set_modified(&self, detail);
+    #[does(uses(self); io(self))] fn try_clone(&self);
     #[source(concurrency)] fn try_lock, try_lock_shared(&self);
 }
 // Whoever appends to a file, or reads one through a shared reference, goes on where the last one stopped.
@@ -81,14 +83,18 @@ let cursor = |file| if is_shared(file) { take_turn(slot(entry(state(1), *file)))
 let next_input = || take_turn(state(2));
 
 impl std::fs::OpenOptions {
-    #[does(disturb(self, take_turn(state(3))); self)] fn append(&mut self);
-    #[does(let name = opened(path); sink_at(file, name); io_on(name, image(name, mix(self, det()))))] fn open(&self, path);
+    #[does(disturb(self, outline(state(3))); update(state(3), |old| commute(or, old, det())); self)]
+    fn append(&mut self);
+    #[does(let name = opened(path); sink_at(file, name, self); io_on(name, image(name, mix(self, det()))))] fn open(&self, path);
 }
 impl std::fs::DirBuilder {
-    #[does(change_file(path, ()))] fn create(&self, path);
+    #[does(change_file(path, self))] fn create(&self, path);
 }
 impl std::io::Read for std::fs::File {
     #[does(read_on(cursor(self), buffer))] fn read, read_exact, read_to_end, read_to_string(&mut self, buffer);
+}
+impl std::io::Seek for std::fs::File {
+    #[does(read_on(cursor(self), ()))] fn seek, rewind, seek_relative, stream_position(&mut self);
 }
 impl std::io::Read for std::io::Stdin {
     #[does(read_on(next_input(), buffer))] fn read, read_exact, read_to_end, read_to_string(&mut self, buffer);
@@ -126,18 +132,20 @@ impl std::net::ToSocketAddrs for _ {
     #[source(network)] fn to_socket_addrs(&self);
 }
 
-let configure = |command, setting| commute(or, retype(command, det()), setting);
+let set_variable = |command, name, value| {
+    sink_at(command, name, opened(value));
+    update(command, |old| commute(or, retype(old, det()), mix(name, opened(value))))
+};
 let run_child = |command| { sink(command, command); io(source(child_process)) };
 
 impl std::process::Command {
     #[does(hold(opened(program)))] fn new(program);
     #[does(disturb(self, opened(value)); self)] fn arg, current_dir(&mut self, value);
     #[does(disturb(self, opened(items(values))); self)] fn args(&mut self, values);
-    // Variables are kept by name, so the order in which they are set is lost.
-    #[does(update(self, |command| configure(command, mix(name, opened(value)))); self)] fn env, env_remove(&mut self, name, value);
-    #[does(for pair in pairs { update(self, |command| configure(command, opened(pair))) }; self)]
-    fn envs(&mut self, pairs);
-    #[does(self)] fn stdin, stdout, stderr, env_clear(&mut self);
+    // Variables are kept by name, so the order in which different ones are set is lost.
+    #[does(set_variable(self, name, value); self)] fn env, env_remove(&mut self, name, value);
+    #[does(for pair in pairs { set_variable(self, first(pair), second(pair)) }; self)] fn envs(&mut self, pairs);
+    #[does(disturb(self, opened(stream)); self)] fn stdin, stdout, stderr, env_clear(&mut self, stream);
     #[does(run_child(self))] fn output, status(&mut self);
     #[does(sink(command, self); io(det()))] fn spawn(&mut self);
 }

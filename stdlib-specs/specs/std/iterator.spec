@@ -27,7 +27,8 @@ impl core::iter::Extend for _ {
 
 impl core::iter::{Iterator, DoubleEndedIterator, ExactSizeIterator} for _ {
     #[pulls] #[does(pick_if_any(advance(self)))] fn next, next_back(&mut self);
-    #[does(under(pick_if_any(advance(self)), at))] fn nth, nth_back(&mut self, at);
+    #[does(let one = under(pick_if_any(advance(self)), at); *self = under(*self, at); one)]
+    fn nth, nth_back(&mut self, at);
     #[does(pick_if_any(items(self)))] fn last(self);
     #[does(length(items(self)))] fn count, len, size_hint(self);
     #[does(self)] fn by_ref(&mut self);
@@ -105,10 +106,12 @@ impl core::iter::Sum for core::option::Option, core::result::Result {
     fn sum(source);
 }
 
+let take_if = |source, all, wanted| { *source = under(*source, wanted); maybe(mix(all, wanted), element(all)) };
+
 impl core::iter::Peekable {
     #[does(pick_if_any(*self))] fn peek(&mut self);
-    #[does(let all = cut(self); maybe(mix(all, test(element(all))), element(all)))] fn next_if(&mut self, test);
-    #[does(let all = cut(self); maybe(mix(all, expected), element(all)))] fn next_if_eq(&mut self, expected);
+    #[does(let all = cut(self); take_if(self, all, test(element(all))))] fn next_if(&mut self, test);
+    #[does(take_if(self, cut(self), expected))] fn next_if_eq(&mut self, expected);
 }
 
 mod core::iter {

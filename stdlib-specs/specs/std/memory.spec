@@ -39,12 +39,16 @@ impl alloc::rc::{Rc, Weak}, alloc::sync::{Arc, Weak} {
     #[does(handle(make(hold(make(det())))))] fn new_cyclic(make);
 }
 impl alloc::sync::{Arc, Weak} {
-    #[source(concurrency)] #[does(uses(value))] fn strong_count, weak_count(value);
+    #[does(if has_threads() { mix(uses(value), source(concurrency)) } else { uses(value) })] fn strong_count, weak_count(value);
+}
+impl core::mem::ManuallyDrop {
+    #[does(drop(retype(*slot, type_arg(0, slot))))] fn drop(slot);
 }
 impl core::mem::MaybeUninit {
     #[does(det())] fn uninit, zeroed();
     #[does(*self = value; self)] fn write(&mut self, value);
     #[does(self)] fn as_mut_ptr(&mut self);
+    #[does(drop(retype(*self, type_arg(0, self))))] fn assume_init_drop(&mut self);
 }
 
 let swap_in = |cell, value| { let place = open(cell); let old = *place; *place = value; old };
@@ -54,8 +58,7 @@ impl core::cell::{Cell, RefCell, UnsafeCell} {
     #[does(cell(value))] fn new(value);
     #[does(*open(self))] fn get, into_inner(self);
     #[does(open(self))] fn get_mut, as_ptr(self);
-    
-    #[does(*open(self) = value)] fn set(&self, value);
+    #[does(drop(*open(self)); *open(self) = value)] fn set(&self, value);
     #[does(swap_in(self, value))] fn replace(&self, value);
     #[does(swap_in(self, change(open(self))))] fn replace_with(&self, change);
     #[does(take_out(self))] fn take(&self);
@@ -100,7 +103,7 @@ impl std::thread::LocalKey {
     #[does(body(self))] fn with(&self, body);
     #[does(either(ok(body(self)), err(())))] fn try_with(&self, body);
     #[does(*open(self))] fn get(&self);
-    #[does(*open(self) = value)] fn set(&self, value);
+    #[does(drop(*open(self)); *open(self) = value)] fn set(&self, value);
     #[does(swap_in(self, value))] fn replace(&self, value);
     #[does(take_out(self))] fn take(&self);
     #[does(body(*open(self)))] fn with_borrow(&self, body);
@@ -124,6 +127,7 @@ mod core::slice {
 mod core::ptr {
     #[does(value)] fn from_ref, from_mut(value);
     #[does(*source)] fn read, read_unaligned(source);
+    #[does(drop(*target))] fn drop_in_place(target);
     #[source(foreign)] fn read_volatile(source);
     #[does(*target = value)] fn write, write_unaligned, write_volatile(target, value);
     #[does(mix(outline(left), outline(right)))] fn eq, addr_eq(left, right);

@@ -1,5 +1,7 @@
 // `Option`, `Result` and `bool`. That `unwrap` panics is neither a branch nor a sink.
 
+let filled = |option| { assume_present(option); payload(1, option) };
+
 impl core::option::Option, core::result::Result {
     #[does(is_variant(0, self))] fn is_none, is_ok(&self);
     #[does(is_variant(1, self))] fn is_some, is_err(&self);
@@ -41,10 +43,10 @@ impl core::option::Option {
     #[does(let old = *self; case_mut(self, || none(), |value| if test(value) { *self = none(); old } else { none() }))]
     fn take_if(&mut self, test);
     #[does(let old = *self; *self = some(value); old)] fn replace(&mut self, value);
-    #[does(*self = some(value); payload(1, self))] fn insert(&mut self, value);
-    #[does(case(*self, || *self = some(value), |_| ()); payload(1, self))] fn get_or_insert(&mut self, value);
-    #[does(case(*self, || *self = some(make()), |_| ()); payload(1, self))] fn get_or_insert_with(&mut self, make);
-    #[does(case(*self, || *self = some(default(type_arg(0, self))), |_| ()); payload(1, self))]
+    #[does(drop(*self); *self = some(value); payload(1, self))] fn insert(&mut self, value);
+    #[does(case(*self, || *self = some(value), |_| ()); filled(self))] fn get_or_insert(&mut self, value);
+    #[does(case(*self, || *self = some(make()), |_| ()); filled(self))] fn get_or_insert_with(&mut self, make);
+    #[does(case(*self, || *self = some(default(type_arg(0, self))), |_| ()); filled(self))]
     fn get_or_insert_default(&mut self);
 }
 

@@ -3,6 +3,7 @@
 // The pivot is the one that a sort would put there, and the sides stay in any order.
 let select = |collection, all, at| {
     let side = open(cell(counted(chain(positional(all), *collection), at)));
+    reorder(collection, mix(at, all));
     (side, open(cell(under(pick(all), at))), side)
 };
 
@@ -52,23 +53,25 @@ impl slice, alloc::vec::Vec, alloc::collections::{VecDeque, LinkedList, BinaryHe
     #[does(add(self, element); *self = under(*self, at))] fn insert(&mut self, at, element);
     #[does(extend(self, source))] fn extend_from_slice(&mut self, source);
     #[does(extend(self, take_all(other)))] fn append(&mut self, other);
-    #[does(*self = counted(chain(positional(*self), sequence(element)), count))] fn resize(&mut self, count, element);
-    #[does(*self = counted(chain(positional(*self), sequence(repeat(|| make()))), count))]
+    #[does(*self = counted(chain(positional(*self), sequence(element)), count); drop(*self))]
+    fn resize(&mut self, count, element);
+    #[does(*self = counted(chain(positional(*self), sequence(repeat(|| make()))), count); drop(*self))]
     fn resize_with(&mut self, count, make);
-    #[does(*self = counted(sequence(element), length(self)))] fn fill(&mut self, element);
-    #[does(*self = source)] fn copy_from_slice, clone_from_slice(&mut self, source);
+    #[does(drop(*self); *self = counted(sequence(element), length(self)))] fn fill(&mut self, element);
+    #[does(drop(*self); *self = source)] fn copy_from_slice, clone_from_slice(&mut self, source);
     #[does(reorder(self, ()))] fn reverse(&mut self);
     #[does(reorder(self, mix(left, right)))] fn swap, rotate_left, rotate_right(&mut self, left, right);
 
     #[pulls] #[does(let any = length(self); maybe(any, take_one(self)))] fn pop, pop_front, pop_back(&mut self);
     #[does(let one = under(take_one(self), at); *self = under(*self, at); one)] fn remove, swap_remove(&mut self, at);
-    #[does(drop(*self); *self = counted(positional(*self), count))] fn truncate(&mut self, count);
+    #[does(*self = counted(positional(*self), count); drop(*self))] fn truncate(&mut self, count);
     #[does(let part = counted(positional(*self), at); *self = part; part)] fn split_off(&mut self, at);
     #[does(drop(*self); *self = empty())] fn clear(&mut self);
     #[does(let part = index(*self, range); *self = remainder(*self, range); part)] fn drain(&mut self, range);
     #[does(retain(self, |element| test(*element)))] fn retain(&mut self, test);
     #[does(retain(self, |element| test(element)))] fn retain_mut(&mut self, test);
-    #[does(*self = cut(*self))] fn dedup(&mut self);
+    #[does(*self = cut(*self); drop(*self))] fn dedup(&mut self);
+    #[does(assume(); drop(cut(*self)))] fn dedup_by, dedup_by_key(&mut self);
 
     #[does(*self = sorted(*self))] fn sort(&mut self);
     #[does(*self = sorted_by(*self, order))] fn sort_by(&mut self, order);

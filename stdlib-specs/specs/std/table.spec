@@ -37,10 +37,11 @@ impl std::collections::HashSet, alloc::collections::BTreeSet {
     #[does(maybe(has(self, key), get(self, key)))] fn get(&self, key);
     #[does(let old = has(*self, key); add(self, key); old)] fn insert(&mut self, key);
     #[does(let old = maybe(has(*self, key), get(*self, key)); add(self, key); old)] fn replace(&mut self, key);
-    #[does(let old = has(*self, key); remove(entry(self, key)); old)] fn remove(&mut self, key);
+    #[does(let old = has(*self, key); drop(get(*self, key)); remove(entry(self, key)); old)]
+    fn remove(&mut self, key);
     #[does(let old = maybe(has(*self, key), get(*self, key)); remove(entry(self, key)); old)] fn take(&mut self, key);
     #[does(retain(self, |key| test(key)))] fn retain(&mut self, test);
-    #[does(equal(self, other))] fn is_subset, is_superset, is_disjoint(&self, other);
+    #[does(mix(equal(self, other)))] fn is_subset, is_superset, is_disjoint(&self, other);
     #[does(counted(self, equal(self, other)))] fn difference(&self, other);
     #[does(counted(unique(chain(self, other)), equal(self, other)))]
     fn union, intersection, symmetric_difference(&self, other);

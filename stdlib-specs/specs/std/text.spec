@@ -47,9 +47,11 @@ impl std::path::{Path, PathBuf} {
     #[does(joined(self, part))] fn join(&self, part);
     #[does(image(self, part))] fn with_added_extension(&self, part);
     #[does(update(self, |path| joined(path, part)))] fn push(&mut self, part);
-    #[does(under(either(some(file_name(self)), none()), opened(self)))] fn file_name(&self);
+    #[does(let name = file_name(self); as_image(under(either(some(name), none()), opened(self)), name))]
+    fn file_name(&self);
     #[does(if is_joined(self) { some(mix(self)) } else { maybe(mix(opened(self)), mix(self)) })] fn parent(&self);
-    #[does(either(ok(image(opened(self), opened(prefix))), err(())))] fn strip_prefix(&self, prefix);
+    #[does(let rest = image(opened(self), opened(prefix)); under(either(ok(rest), err(())), rest))]
+    fn strip_prefix(&self, prefix);
 }
 
 impl core::fmt::Arguments {

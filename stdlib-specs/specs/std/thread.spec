@@ -94,7 +94,8 @@ mod std::sync::mpsc {
 }
 impl std::sync::mpsc::{Sender, SyncSender} {
     #[does(send(self, message); under(either(ok(()), err(failure())), connected(self)))] fn send(&self, message);
-    #[does(send(self, message); under(either(ok(()), err(message)), contention(self)))] fn try_send(&self, message);
+    #[does(if mix(contention(self), connected(self)) { send(self, message); ok(()) } else { err(hold(message)) })]
+    fn try_send(&self, message);
 }
 impl std::sync::mpsc::Receiver {
     #[pulls] #[does(receive(self))] fn recv(&self);

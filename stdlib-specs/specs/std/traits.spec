@@ -30,11 +30,11 @@ trait core::marker::Copy, core::any::Any, core::hash::BuildHasher, core::alloc::
 
 impl core::clone::Clone for _ {
     #[does(clone(self))] fn clone(&self);
-    #[does(*self = clone(source))] fn clone_from(&mut self, source);
+    #[does(drop(*self); *self = clone(source))] fn clone_from(&mut self, source);
 }
 impl alloc::borrow::ToOwned for _ {
     #[does(clone(self))] fn to_owned(&self);
-    #[does(*target = clone(self))] fn clone_into(&self, target);
+    #[does(drop(*target); *target = clone(self))] fn clone_into(&self, target);
 }
 impl core::default::Default for _ {
     #[does(default(result_type()))] fn default();

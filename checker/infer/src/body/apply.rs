@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use det_check_ir::{Determinism, Level, Span, StepKind};
+use det_check_ir::{Determinism, Level, Span, StaticId, StepKind};
 
 use super::frame::{Frame, Typed};
 use super::order::walk;
@@ -58,13 +58,17 @@ pub(crate) fn call_body(frame: &mut Frame<'_>, callee: &Instance, args: &[Value]
     call_subject(frame, Subject::Body(callee.clone()), args, Operands::default())
 }
 
-/// The value of a static that never changes. What its initialiser shows, it shows elsewhere.
-pub(crate) fn constant(frame: &mut Frame<'_>, initializer: FnId) -> Value {
+/// Runs the initialiser of a static, as any use of it may be the first. Where none is, its output shows at the start.
+pub(crate) fn initial_value(frame: &mut Frame<'_>, id: StaticId, initializer: FnId) -> Value {
     let before = frame.store.clone();
     let (value, effects) =
         frame.observing(|frame| call_body(frame, &Instance { function: initializer, args: [].into() }, &[]));
-    frame.effects.written.extend(effects.written);
-    frame.store.output_so_far = before.output_so_far;
+    if effects.outputs.is_empty() || frame.linked().is_preloaded(id) {
+        frame.effects.written.extend(effects.written);
+        frame.store.output_so_far = before.output_so_far;
+    } else {
+        frame.effects.absorb(effects);
+    }
     // A static that refers to itself has no value yet when it is first summarised.
     if !frame.store.live {
         frame.store = before;

@@ -187,8 +187,15 @@ impl<'s, 'a> Survey<'s, 'a> {
                 look(&|frame, _| frame.at(source, |frame| sequence::items(frame, &typed(frame, source)).into()));
             }
             ExprKind::Static(id) => match facts.bodies.constant_static(*id) {
-                Some(initializer) => look(&|frame, _| apply::constant(frame, initializer)),
-                None => _ = self.globals.insert(InputPath::new(Root::Static(*id))),
+                Some(initializer) => look(&|frame, _| apply::initial_value(frame, *id, initializer)),
+                None => {
+                    facts
+                        .bodies
+                        .late_initializer(*id)
+                        .into_iter()
+                        .for_each(|it| look(&|frame, _| apply::initial_value(frame, *id, it)));
+                    self.globals.insert(InputPath::new(Root::Static(*id)));
+                }
             },
             ExprKind::Cast(Cast::Address, _) => {
                 look(&|frame, _| frame.originate(Rule::Address, "as usize", false, None).into())

@@ -13,7 +13,7 @@ use super::obligations::Obligations;
 use crate::domain::{
     EventId, InputPath, Location, Number, Origin, OriginDescription, OriginKind, Store, Symbol, Taint, Target, Value,
 };
-use crate::facts::{Facts, Idiom, Layout, Types};
+use crate::facts::{Facts, Idiom, Layout, Linked, Types};
 use crate::program::{Body, Expr, ExprId, Function, Instance, LocalDecl, Ty, hash_of};
 use crate::summary::{Effects, Evidence, Question, Seen, Sighting, Summaries};
 
@@ -52,6 +52,8 @@ pub(crate) struct Frame<'a> {
     pub(crate) pulled: Option<(ExprId, Value)>,
     /// The number of the guard whose insertion is under evaluation, or 0.
     pub(crate) guard: u32,
+    /// While a library calls the workspace's impls: the type of its result, and the values made for that.
+    pub(crate) made: Option<(Ty, Vec<Typed>)>,
     pub(crate) next_symbol: u32,
     /// How many of the symbols are those of the key.
     pub(crate) key_symbols: u32,
@@ -138,6 +140,10 @@ impl<'a> Frame<'a> {
 
     pub(crate) fn number(&self, expr: ExprId) -> Option<Number> {
         self.body.as_ref().map(|(body, layout)| layout.number(self.types, body, expr))
+    }
+
+    pub(crate) fn linked(&self) -> &'a Linked {
+        self.facts.bodies.linked_with(self.instance.function)
     }
 
     pub(crate) fn idiom(&self, expr: ExprId) -> Option<Idiom> {

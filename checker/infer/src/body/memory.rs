@@ -173,14 +173,11 @@ pub(crate) fn allocate(frame: &mut Frame<'_>, value: Value, tag: Tag) -> Locatio
     location
 }
 
-/// Notes a use of memory that another thread may have too.
+/// Notes a use of memory that other code may have too.
 pub(crate) fn touch(frame: &mut Frame<'_>, location: Location) {
     frame.roots.iter_mut().for_each(|roots| roots.extend(location.input().map(|it| it.root_path())));
     let Some((touched, path)) = frame.touched.as_mut().zip(location.input()) else { return };
-    let is_shared = match path.root() {
-        Root::Static(id) => !frame.facts.program.static_(id).thread_local,
-        _ => path.is_shared(),
-    };
+    let is_shared = matches!(path.root(), Root::Static(_)) || path.is_shared();
     touched.extend(is_shared.then_some(location));
 }
 

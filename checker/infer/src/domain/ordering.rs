@@ -34,9 +34,17 @@ pub(crate) fn equality(left: &Value, right: &Value, taint: Taint) -> Value {
         }
         _ => exact(a).filter(|_| is_fixed(b)).map(|part| vec![(part.clone(), part)]),
     };
+    let by_fields = || {
+        let [a, b] = [left, right].map(|it| it.as_data().filter(|data| data.only && it.measure().symbols));
+        let pair = |(field, _)| match equality(&left.field(field), &right.field(field), Taint::NONE).fact() {
+            Some(Fact::Equality(pairs, true)) => Some(pairs.clone()),
+            _ => None,
+        };
+        Some(a.and(b)?.fields().map(pair).collect::<Option<Vec<_>>>()?.concat())
+    };
     let pairs = match exact(left).zip(exact(right)) {
         Some(pair) => Some(vec![pair]),
-        None => one_sided(left, right).or_else(|| one_sided(right, left)),
+        None => one_sided(left, right).or_else(|| one_sided(right, left)).or_else(by_fields),
     };
     pairs.into_iter().fold(taint.into(), |value, pairs| value.with_fact(Fact::Equality(pairs, true)))
 }

@@ -136,6 +136,19 @@ impl Store {
         (all.finish(), weight)
     }
 
+    /// A lazy iterator, which yields what its closures find in their cells by now.
+    pub(crate) fn with_current_cells(&self, iterator: &Value) -> Value {
+        let Some(pending) = iterator.as_sequence().map(|it| &it.pending).filter(|it| it.measure().locations) else {
+            return iterator.clone();
+        };
+        let cells = pending.referents().iter().filter(|it| matches!(it, Referent::Cell(_))).cloned().collect();
+        let new = self.taint_of(&Value::leaf(Taint::NONE, cells)).across_runs().beyond(&pending.own_taint(&[], None));
+        iterator.with_sequence(|_, sequence| {
+            sequence.len.add(&new);
+            (sequence.element, sequence.pending) = (sequence.element.under(&new), sequence.pending.under(&new));
+        })
+    }
+
     /// The referents in a value and in all that it leads to, and the weight of that.
     pub(crate) fn referents_from(&self, value: &Value) -> (Vec<Referent>, u64) {
         let mut all = Vec::new();

@@ -3,12 +3,13 @@
 use std::sync::{Arc, OnceLock};
 
 use dashmap::DashMap;
-use det_check_ir::{Local, StaticId};
+use det_check_ir::spec::Term;
+use det_check_ir::{Local, Sink, StaticId};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::content::Content;
-use super::distinct::DistinctValues;
 use super::idioms::{self, Idiom};
+use super::linked::{AllLinked, Linked};
 use super::numbering;
 use super::types::Types;
 use crate::domain::Number;
@@ -20,7 +21,9 @@ pub(crate) struct Bodies<'a> {
     layouts: DashMap<FnId, Arc<Layout>, FxBuildHasher>,
     /// The statics that some code assigns to or borrows mutably.
     written_statics: FxHashSet<StaticId>,
-    pub(crate) distinct_values: DistinctValues,
+
+    late_initializers: DashMap<StaticId, bool, FxBuildHasher>,
+    linked: AllLinked,
 }
 
 pub(crate) struct Layout {
@@ -42,7 +45,8 @@ impl<'a> Bodies<'a> {
                 }
             });
         }
-        Bodies { types, layouts: DashMap::default(), written_statics, distinct_values: DistinctValues::new(types) }
+        let (layouts, late_initializers) = Default::default();
+        Bodies { types, layouts, late_initializers, written_statics, linked: AllLinked::new(types) }
     }
 
     pub(crate) fn layout(&self, id: FnId) -> Option<Arc<Layout>> {
@@ -52,6 +56,32 @@ impl<'a> Bodies<'a> {
             self.layouts.insert(id, layout.clone());
             Some(layout)
         })
+    }
+
+    pub(crate) fn linked_with(&self, function: FnId) -> &Linked {
+        self.linked.with(self.types, function)
+    }
+
+    /// The initialiser of a static that can change, if it matters when that runs: it reads other state, or has output.
+    pub(crate) fn late_initializer(&self, id: StaticId) -> Option<FnId> {
+        let (program, initializer) = (self.types.program, self.types.program.static_(id).initializer?);
+        let known = self.late_initializers.get(&id).map(|it| *it);
+        let is_late = known.unwrap_or_else(|| {
+            let (mut pending, mut seen, mut is_late) = (vec![initializer], FxHashSet::default(), false);
+            while let Some(next) = pending.pop().filter(|_| !is_late) {
+                program.for_each_expression(next, &mut |expr| match &expr.kind {
+                    ExprKind::Static(other) => is_late |= *other != id && self.constant_static(*other).is_none(),
+                    ExprKind::Call { callee, .. } | ExprKind::Function(callee) => {
+                        is_late |= self.types.model(callee).is_some_and(prints);
+                        pending.extend(seen.insert(callee.function).then_some(callee.function));
+                    }
+                    _ => {}
+                });
+            }
+            self.late_initializers.insert(id, is_late);
+            is_late
+        });
+        is_late.then_some(initializer)
     }
 
     /// The initialiser of a static that nothing can change, which is then as good as a constant.
@@ -122,4 +152,8 @@ fn add_last_uses(block: &Block, last_uses: &mut FxHashMap<ExprId, Vec<Local>>) {
             last_uses.entry(*statement).or_default().push(*local);
         }
     }
+}
+
+fn prints(model: &Term) -> bool {
+    idioms::any_term(model, &|it| matches!(it, Term::Sink(Sink::Stdout | Sink::Stderr | Sink::File)))
 }

@@ -233,7 +233,7 @@ impl Types<'_> {
             Content::Destructor => {
                 matches!(kind, TyKind::Dyn(_))
                     || adt.as_ref().is_some_and(|adt| adt.destructor.is_some())
-                    || class == (Class::Pointer { shared: true }) && self.is_counted(ty)
+                    || self.is_counted(ty) && (class == (Class::Pointer { shared: true }) || self.is_receiver(ty))
             }
             Content::RandomTable => self.table_source(ty).is_some(),
             // Only derived impls visit a type's fields, and only traits that show or read can be derived.

@@ -2,49 +2,29 @@
 //!
 //! Clones and drops of all other types need no tracking.
 
-use det_check_ir::spec::{Class, ExtraWord, Term};
-use rustc_hash::{FxHashMap, FxHashSet};
+use det_check_ir::spec::{Class, ExtraWord, Role, Term};
+use rustc_hash::FxHashSet;
 
-use super::content::Content;
 use super::idioms::any_term;
 use super::types::Types;
-use crate::program::{ExprKind, Ty, TyKind, hash_of};
+use crate::program::{Expr, ExprKind, Ty, TyKind, hash_of};
 
 impl Types<'_> {
     pub(super) fn find_counters(&self) -> FxHashSet<u64> {
-        let (mut counters, mut asks) = (FxHashSet::default(), FxHashMap::default());
-        for id in &self.program.functions {
-            self.program.for_each_expression(*id, &mut |expr| {
-                let ExprKind::Call { callee, args } = &expr.kind else { return };
-                let model = || self.library.function(callee.function, &callee.args)?.model.as_ref();
-                if *asks.entry(callee.function).or_insert_with(|| model().is_some_and(asks_for_uses)) {
-                    counters.extend(args.first().map(|it| self.counter(it.ty)));
-                }
-            });
+        let mut counters = FxHashSet::default();
+        for (_, body) in self.program.bodies() {
+            body.value.for_each_inside(&mut |expr| counters.extend(self.counters_asked_by(expr)));
         }
         counters
     }
 
-    /// Whether some code puts a cell's guard where it can outlast an iteration of a loop.
-    pub(super) fn finds_a_kept_guard(&self) -> bool {
-        let wraps_one = |ty| self.holds(ty, Content::Guard) && !self.is_guard(ty);
-        let mut is_found = false;
-        for id in &self.program.functions {
-            self.program.for_each_expression(*id, &mut |expr| {
-                is_found |= match &expr.kind {
-                    ExprKind::Assign { place, .. } => self.holds(place.ty, Content::Guard),
-                    ExprKind::Borrow { place, mutable: true } => wraps_one(place.ty),
-                    ExprKind::Call { callee, args } => {
-                        let forgets =
-                            || self.library.function(callee.function, &callee.args).is_some_and(|it| it.forgets);
-                        self.is_collection(expr.ty) && wraps_one(expr.ty)
-                            || args.iter().any(|it| self.is_guard(it.ty)) && forgets()
-                    }
-                    _ => false,
-                }
-            });
-        }
-        is_found
+    /// Receivers are counted where a collection holds them, since only then may it vary which are dropped.
+    pub(super) fn counters_asked_by(&self, expr: &Expr) -> Option<u64> {
+        let ExprKind::Call { callee, args } = &expr.kind else { return None };
+        let receiver = self.type_args(expr.ty).iter().find(|it| self.is_collection(expr.ty) && self.is_receiver(**it));
+        let model = || self.library.function(callee.function, &callee.args)?.model.as_ref();
+        let subject = args.first().map(|it| &it.ty).filter(|_| model().is_some_and(asks_for_uses));
+        receiver.or(subject).map(|it| self.counter(*it))
     }
 
     pub(super) fn is_guard(&self, ty: Ty) -> bool {
@@ -56,6 +36,9 @@ impl Types<'_> {
     pub(crate) fn counter(&self, ty: Ty) -> u64 {
         let ty = self.referent(ty);
         match self.kind(ty) {
+            TyKind::Adt(_, [message, ..]) if self.class(ty) == Class::SharedCell => {
+                hash_of(("channel", self.counter(*message)))
+            }
             TyKind::Adt(id, _) if self.is_local_adt(ty) => hash_of(&self.program.adt(id).name),
             TyKind::Adt(id, args) => hash_of((&self.program.adt(id).name, args.first().map(|it| self.counter(*it)))),
             TyKind::Dyn(Some(id)) => hash_of(&self.program.trait_(id).name),
@@ -65,6 +48,12 @@ impl Types<'_> {
 
     pub(crate) fn is_counted(&self, ty: Ty) -> bool {
         !self.counters.is_empty() && self.counters.contains(&self.counter(ty))
+    }
+
+    pub(crate) fn is_receiver(&self, ty: Ty) -> bool {
+        let can_be_walked =
+            || self.library.role(Role::IntoIter).iter().any(|it| self.library.for_type(*it, ty).is_some());
+        self.class(ty) == Class::SharedCell && can_be_walked()
     }
 
     /// A shared reference, or a pointer like `Rc`.

@@ -9,6 +9,7 @@ mod fit;
 mod handles;
 mod idioms;
 mod library;
+mod linked;
 mod numbering;
 mod qualifiers;
 mod types;
@@ -19,8 +20,11 @@ use det_check_ir::{Detail, Finding, Rule, Sink, Span};
 pub(crate) use bodies::{Bodies, Layout};
 pub(crate) use content::Content;
 pub(crate) use contracts::{Blame, Checking, Contracts, Declared, Demand, Terms};
-pub(crate) use idioms::{Guard, Idiom, Start, completed, extremum_operands, family, operands};
+pub(crate) use idioms::{
+    Guard, Idiom, Selection, Start, cell_operands, completed, extremum_operands, family, operands,
+};
 pub(crate) use library::Library;
+pub(crate) use linked::Linked;
 pub(crate) use qualifiers::{Excess, Fixed, Position, without_origins};
 pub(crate) use types::Types;
 

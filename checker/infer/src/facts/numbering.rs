@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::content::Content;
 use super::types::Types;
 use crate::domain::Number;
-use crate::program::{Body, Expr, ExprKind, Instance, Pattern, Statement, WalkSource, hash_of};
+use crate::program::{Body, Expr, ExprKind, Instance, Pattern, Statement, TyKind, WalkSource, hash_of};
 
 struct Numbering<'n> {
     types: &'n Types<'n>,
@@ -111,6 +111,9 @@ impl Numbering<'_> {
             ExprKind::Literal(literal) if *literal != crate::program::Literal::Fixed => hash_of(literal),
             ExprKind::Field { base, index, .. } => hash_of(("field", of(base), index)),
             ExprKind::Index { base, index } => hash_of(("index", of(base), of(index))),
+            ExprKind::Deref(view) if matches!(self.types.kind(view.ty), TyKind::Ref { mutable: false, .. }) => {
+                return Some(of(view));
+            }
             ExprKind::Deref(pointer) => hash_of(("target", of(pointer))),
             ExprKind::Unary(op, operand) => hash_of((op, of(operand))),
             ExprKind::Binary(op, left, right) => hash_of((op, of(left), of(right))),

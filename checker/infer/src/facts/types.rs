@@ -9,6 +9,7 @@ use det_check_ir::{AdtId, CrateId, CrateKind, Rule, Sink, TraitId};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::content::Content;
+
 use super::library::Library;
 use crate::domain::{Code, FieldIndex, Kinds, Variant};
 use crate::program::{ExprKind, FnId, Instance, Kind, Owner, PerType, Program, Ty, TyKind};
@@ -22,7 +23,7 @@ pub(crate) struct Types<'a> {
     /// Whether some closure owns a value with one.
     pub(super) has_owning_closures: bool,
     pub(super) counters: FxHashSet<u64>,
-    pub(crate) keeps_guards: bool,
+
     specs: &'a Specs,
     pub(super) rows: PerType<Row>,
     /// What types hold, for the kinds of content that have no bits in a row.
@@ -44,27 +45,12 @@ impl<'a> Types<'a> {
         let has_destructors = program.adts.iter().any(|id| program.adt(*id).destructor.is_some());
         let blank = |counters, has_owning_closures| {
             let (unknown, (rows, holdings)) = (program.unknown, Default::default());
-            Types {
-                program,
-                library,
-                unknown,
-                has_destructors,
-                has_owning_closures,
-                counters,
-                keeps_guards: false,
-                specs,
-                rows,
-                holdings,
-            }
+            Types { program, library, unknown, has_destructors, has_owning_closures, counters, specs, rows, holdings }
         };
         let first = blank(FxHashSet::default(), false);
         let types = blank(first.find_counters(), has_destructors && first.finds_an_owning_closure());
-        let counts = !types.counters.is_empty();
-        Types {
-            has_destructors: has_destructors || counts,
-            keeps_guards: counts && first.finds_a_kept_guard(),
-            ..types
-        }
+
+        Types { has_destructors: has_destructors || !types.counters.is_empty(), ..types }
     }
 
     fn finds_an_owning_closure(&self) -> bool {

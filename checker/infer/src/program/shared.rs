@@ -99,6 +99,25 @@ impl Program {
         self.row(|tables| Some(&tables.function(id).body), move |it| import_body(it, id)).as_ref()
     }
 
+    /// Those of the workspace's functions, initialisers and closures.
+    pub(crate) fn bodies(&self) -> Vec<(FnId, &Body)> {
+        self.bodies_of(|_| true)
+    }
+
+    pub(crate) fn bodies_of(&self, is_wanted: impl Fn(FnId) -> bool) -> Vec<(FnId, &Body)> {
+        let initializers = self.statics.iter().filter_map(|id| self.static_(*id).initializer);
+        let (mut pending, mut all): (Vec<_>, Vec<_>) =
+            (self.functions.iter().copied().chain(initializers).filter(|it| is_wanted(*it)).collect(), Vec::new());
+        while let Some(id) = pending.pop() {
+            let Some(body) = self.body(id) else { continue };
+            body.value.for_each_inside(&mut |expr| {
+                pending.extend(if let ExprKind::Closure { body, .. } = expr.kind { Some(body) } else { None })
+            });
+            all.push((id, body));
+        }
+        all
+    }
+
     /// Visits each expression of a function and of its closures.
     pub(crate) fn for_each_expression<'p>(&'p self, id: FnId, visit: &mut dyn FnMut(&'p Expr)) {
         let Some(body) = self.body(id) else { return };

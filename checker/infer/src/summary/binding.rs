@@ -99,9 +99,9 @@ impl<'b> Binding<'b> {
                     }
                     all.finish().into()
                 }
-                target => self.store.peek(&target.places).or_det().under(&target.taint),
+                target => self.store.with_current_cells(&self.store.peek(&target.places)).or_det().under(&target.taint),
             },
-            _ => self.actual(before).access(access),
+            _ => self.store.with_current_cells(&self.actual(before).access(access)),
         })
     }
 

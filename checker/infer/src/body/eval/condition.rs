@@ -136,8 +136,9 @@ pub(crate) fn select(frame: &mut Frame<'_>, scrutinee: &Expr, arms: &[Arm]) -> V
                 let failed = assume_true(frame, guard, &mut fork.condition);
                 fork.rest.join(&failed);
             }
+            let exits = frame.flow.exits.len();
             let yielded = frame.eval(&arm.body);
-            variants::ask_about_fallback(frame, &subject.value, &yielded);
+            variants::ask_about_fallback(frame, &subject.value, &yielded, exits);
             yielded
         });
     }

@@ -148,13 +148,15 @@ fn locate(frame: &mut Frame<'_>, expr: &Expr) -> Target {
     match &expr.kind {
         ExprKind::Local(local) => Target::at(Location::Local(*local)),
         ExprKind::Static(id) if let Some(initializer) = frame.facts.bodies.constant_static(*id) => {
-            let value = frame.at(expr, |frame| apply::constant(frame, initializer));
+            let value = frame.at(expr, |frame| apply::initial_value(frame, *id, initializer));
             home_for(frame, expr, value)
         }
         ExprKind::Static(id) => {
             let location = Location::Input(InputPath::new(Root::Static(*id)));
             memory::touch(frame, location);
-            Target::at(location)
+            let Some(initializer) = frame.facts.bodies.late_initializer(*id) else { return Target::at(location) };
+            let first = frame.at(expr, |frame| apply::initial_value(frame, *id, initializer));
+            Target::at(location).under(&frame.store.taint_of(&first).across_runs())
         }
         ExprKind::Temporary(local, value) => {
             let value = eval(frame, value);
@@ -191,7 +193,7 @@ fn home_for(frame: &mut Frame<'_>, expr: &Expr, value: Value) -> Target {
 pub(crate) fn read(frame: &mut Frame<'_>, expr: &Expr) -> Value {
     let value = match &expr.kind {
         ExprKind::Static(id) if let Some(initializer) = frame.facts.bodies.constant_static(*id) => {
-            frame.at(expr, |frame| apply::constant(frame, initializer))
+            frame.at(expr, |frame| apply::initial_value(frame, *id, initializer))
         }
         ExprKind::Local(_) | ExprKind::Static(_) | ExprKind::Temporary(..) => {
             let target = eval_place(frame, expr);
@@ -209,9 +211,15 @@ pub(crate) fn read(frame: &mut Frame<'_>, expr: &Expr) -> Value {
                 false => frame.store.dereference(&pointer),
             }
         }
-        ExprKind::Index { base, index } => {
-            let (base, index) = (read(frame, base), eval(frame, index));
-            frame.at(expr, |frame| sequence::pick(frame, &base).under(&index.taint()))
+        ExprKind::Index { base: whole, index } => {
+            let (base, index) = (read(frame, whole), eval(frame, index));
+            let part = frame.at(expr, |frame| sequence::pick(frame, &base).under(&index.taint()));
+            let shows_a_pointer =
+                matches!(frame.types.kind(expr.ty), TyKind::Int { .. }) && frame.linked().is_given_a_pointer(whole.ty);
+            let address = shows_a_pointer.then(|| {
+                frame.at(expr, |frame| frame.originate(Rule::Address, &frame.types.type_name(whole.ty), false, None))
+            });
+            address.map_or_else(|| part.clone(), |it| part.opened(false).under(&it))
         }
         _ => return eval(frame, expr),
     };
@@ -223,7 +231,7 @@ pub(crate) fn read(frame: &mut Frame<'_>, expr: &Expr) -> Value {
 /// The value of a place, which is no longer dropped there if it has a destructor.
 fn take(frame: &mut Frame<'_>, expr: &Expr) -> Value {
     let value = read(frame, expr);
-    let value = sequence::with_current_cells(frame, &value);
+    let value = frame.store.with_current_cells(&value);
     if frame.types.has_destructors && frame.types.holds(frame.ty(expr.ty), Content::Destructor) {
         destructor::move_out(frame, expr);
     }

@@ -8,9 +8,9 @@ use crate::body::frame::{Frame, Typed, values_of};
 use crate::body::models::{collection, construction, state, thread, variants};
 use crate::body::order::guard;
 use crate::body::{control, memory};
-use crate::domain::{Fact, Family, Label, Location, Referent, Relabel, Rewrite, Shape, Taint, Value};
-use crate::facts::{Idiom, Start, completed, extremum_operands, operands};
-use crate::program::{Expr, ExprKind, hash_of};
+use crate::domain::{Fact, Family, Label, Referent, Relabel, Rewrite, Shape, Taint, Target, Value};
+use crate::facts::{Idiom, Start, cell_operands, completed, extremum_operands, operands};
+use crate::program::{Expr, ExprKind, TyKind, hash_of};
 
 /// Absent if the expression runs as any other does.
 pub(super) fn eval_idiom(frame: &mut Frame<'_>, expr: &Expr, idiom: &Idiom) -> Option<Value> {
@@ -29,17 +29,33 @@ pub(super) fn eval_idiom(frame: &mut Frame<'_>, expr: &Expr, idiom: &Idiom) -> O
         }
         Idiom::Guarded(number) => call(frame, expr, number).1,
         Idiom::Deferred => deferred(frame, expr),
-        Idiom::CellUpdate(family) => cell_update(frame, expr, family),
+        Idiom::Selection(ref selection) => {
+            let args = arguments(frame, expr);
+            let result = call_with(frame, expr, &args);
+            if frame.types.kind(expr.ty) != TyKind::Tuple(&[]) {
+                return Some(variants::selected(&result, selection));
+            }
+            variants::refine(frame, &Target::of(&args[0].value), &|old| variants::selected(old, selection));
+            result
+        }
+        Idiom::CellUpdate => cell_update(frame, expr),
         Idiom::Extremum(family) => return extremum(frame, expr, family),
         Idiom::Settling(set) => {
-            let own = frame.store.slot(Location::Local(set)).value.carried().map(|it| it.base.symbol);
+            let mut place = None;
+            frame.body.iter().for_each(|(body, _)| {
+                body.value.for_each_inside(&mut |it| place = place.or((it.id == set).then_some(it)))
+            });
+            let own = frame.read(place?).carried().map(|it| it.base.clone());
             let truth = call(frame, expr, 0).1.taint();
-            truth.filter(|label| !matches!(label, Label::Part(part) if Some(part.symbol) == own)).into()
+            truth
+                .filter(|label| !matches!(label, Label::Part(part) if own.as_ref().is_some_and(|it| it.contains(part))))
+                .into()
         }
         Idiom::ScratchPath
         | Idiom::HangUp(_)
         | Idiom::TwoPulls { .. }
         | Idiom::WorkList
+        | Idiom::FoldStep
         | Idiom::Distance(_)
         | Idiom::Completion
         | Idiom::MustSucceed { .. } => return None,
@@ -160,12 +176,8 @@ fn deferred(frame: &mut Frame<'_>, expr: &Expr) -> Value {
     iterator.with_sequence(|_, sequence| sequence.pending = sequence.pending.join(&cells))
 }
 
-fn cell_update(frame: &mut Frame<'_>, call: &Expr, family: Family) -> Value {
-    let (cell, new) = operands(call).expect("the idiom is a call");
-    let operand = match &new.bare().kind {
-        ExprKind::Binary(_, _, operand) => operand,
-        _ => operands(new).expect("the operation has two operands").1,
-    };
+fn cell_update(frame: &mut Frame<'_>, expr: &Expr) -> Value {
+    let (cell, operand, family) = cell_operands(frame.types, expr).expect("the idiom has them");
     let (cell, operand) = (frame.typed(cell), frame.eval(operand));
     let contents = memory::open_cell(frame, &cell.value, cell.ty);
     memory::update(frame, &contents, Some(family), &operand);

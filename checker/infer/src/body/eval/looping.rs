@@ -52,10 +52,10 @@ pub(crate) fn walk_expression<'a>(frame: &mut Frame<'a>, walk: &Walk) -> Value {
                 let mut iterable = iterable.clone();
                 // The body may write a cell that the next element is made from.
                 loop {
-                    iterable.value = sequence::with_current_cells(frame, &iterable.value);
+                    iterable.value = frame.store.with_current_cells(&iterable.value);
                     let sequence = sequence::items(frame, &iterable);
                     environment::for_each(frame, sequence, Some(walk.label), &mut body);
-                    if sequence::with_current_cells(frame, &iterable.value) == iterable.value {
+                    if frame.store.with_current_cells(&iterable.value) == iterable.value {
                         break;
                     }
                 }

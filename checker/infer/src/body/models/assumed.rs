@@ -5,7 +5,7 @@ use det_check_ir::spec::{Class, Role, TraitClass};
 use det_check_ir::{ApiExit, CrateKind, Rule};
 
 use super::output::opened;
-use super::{observation, output, sequence};
+use super::{made, observation, output, sequence};
 use crate::body::frame::{Frame, Typed};
 use crate::body::{control, memory, operations, outputs};
 use crate::domain::{Access, Code, Fact, Kinds, Location, Place, Projection, Referent, Tag, Taint, Target, Value};
@@ -73,12 +73,26 @@ pub(crate) fn call_by_signature(frame: &mut Frame<'_>, callee: &Instance, args: 
         let holding = function.params.iter().zip(args).filter(|(it, _)| mentions(types, it.ty, bound.args[0]));
         holding.map(|(_, arg)| arg).collect()
     };
-    bounds.iter().for_each(|bound| taint.add(&learn_through(frame, bound, callee, &holders(bound), &given)));
+    let is_only_bound = |bound: &TraitRef| {
+        bounds
+            .iter()
+            .filter(|it| it.args[0] == bound.args[0] && types.library.trait_class(it.id) != TraitClass::Marker)
+            .count()
+            == 1
+    };
+    let mut made = Vec::new();
+    for bound in &bounds {
+        let keeps_shapes = is_only_bound(bound) && !args.iter().any(|it| types.is_code(it.ty));
+        let outer = std::mem::replace(&mut frame.made, keeps_shapes.then(|| (result, Vec::new())));
+        taint.add(&learn_through(frame, bound, callee, &holders(bound), &given));
+        made.extend(std::mem::replace(&mut frame.made, outer).into_iter().flat_map(|it| it.1));
+    }
     for bound in bounds.iter().filter(|_| args.len() > 1) {
         holders(bound).into_iter().for_each(|holder| tell_through(frame, bound, callee, holder, &taint));
     }
     let reach = if krate.kind == CrateKind::Standard { Reach::Standard } else { Reach::Library };
     if taint.is_empty()
+        && made.is_empty()
         && reach == Reach::Standard
         && args.iter().all(|arg| arg.value.constant().is_some())
         && !types.holds(result, Content::Cell)
@@ -87,7 +101,8 @@ pub(crate) fn call_by_signature(frame: &mut Frame<'_>, callee: &Instance, args: 
         let constant = operations::mix(frame, &values, hash_of(callee));
         return shaped(frame, constant, result);
     }
-    pass_on(frame, args, result, taint, reach)
+    let value = pass_on(frame, args, result, taint, reach);
+    made.iter().fold(value, |value, part| made::placed(types, &value, result, part, 0).unwrap_or(value))
 }
 
 pub(crate) fn call_opaque(frame: &mut Frame<'_>, args: &[Typed], result: Ty, source: Taint) -> Value {

@@ -2,7 +2,7 @@
 
 use det_check_ir::spec::{Arrangement, Class, Role};
 
-use super::{comparison, destructor, observation, sequence, variants};
+use super::{comparison, destructor, observation, sequence};
 use crate::body::frame::{Frame, Typed};
 use crate::body::order::walk;
 use crate::body::order::walk::Iteration;
@@ -195,34 +195,7 @@ pub(crate) fn retain<'a>(frame: &mut Frame<'a>, collection: &Typed, test: Iterat
         kept
     });
     let decider = walked.results.taint();
-    let target = Target::of(&collection.value);
-    let kept = kept_variants(frame, collection, test);
-    shrink(frame, &target, &decider, Keys::default(), false);
-    if let Some(kept) = kept {
-        memory::requalify(frame, &target, &mut |old| old.with_sequence(|_, it| it.element = kept.clone()));
-    }
-}
-
-/// The element of one list or map, if a test is certain to reject some of its variants.
-fn kept_variants<'a>(frame: &mut Frame<'a>, collection: &Typed, test: Iteration<'_, 'a>) -> Option<Value> {
-    let target = Target::of(&collection.value);
-    let [place] = &target.places[..] else { return None };
-    let whole = frame.store.peek(&target.places);
-    let is_map = matches!(frame.types.class(frame.types.referent(collection.ty)), Class::Map(_));
-    let path: &[_] = if is_map { &[Projection::Field(FieldIndex::VALUE)] } else { &[] };
-    let is_sole = !place.is_summary() && !frame.store.slot(place.location).many && !whole.measure().symbols;
-    let element = &whole.as_sequence().filter(|_| is_sole)?.element;
-    let is_set = matches!(frame.types.class(frame.types.referent(collection.ty)), Class::Set(_) | Class::Heap);
-    let kept = variants::accepted(frame, element, path, &mut |frame, element| {
-        if is_set {
-            return test(frame, element);
-        }
-        memory::lend(frame, element.project(path), |frame, pointer| {
-            test(frame, element.modified(path, &mut |_| pointer.clone()))
-        })
-        .0
-    });
-    (kept != *element).then_some(kept)
+    shrink(frame, &Target::of(&collection.value), &decider, Keys::default(), false);
 }
 
 /// Adds an element to whichever kind of collection a pointer leads to.

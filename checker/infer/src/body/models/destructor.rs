@@ -136,6 +136,9 @@ pub(crate) fn destroy<'a>(frame: &mut Frame<'a>, typed: &Typed) {
             let contents = frame.store.load(&contents);
             part(frame, contents, types.type_arg(ty, 0));
         }
+        (_, Class::SharedCell) if types.is_receiver(ty) && types.is_counted(ty) => {
+            state::note_use(frame, &Typed::new(value, ty))
+        }
         (_, Class::Pointer { shared: true }) => {
             state::note_use(frame, &Typed::new(value.clone(), ty));
             // Only the last handle drops the value, which may hold a handle on itself.

@@ -4,10 +4,10 @@ use det_check_ir::Rule;
 use det_check_ir::spec::{ExtraWord, Term};
 
 use super::model::Model;
-use super::{files, model, state, term, thread};
+use super::{files, model, state, term, thread, variants};
 use crate::body::frame::{Frame, Typed, values_of};
 use crate::body::operations;
-use crate::domain::{Fact, Taint, Value};
+use crate::domain::{Fact, Taint, Target, Value};
 use crate::facts::Idiom;
 use crate::program::TyKind;
 
@@ -33,9 +33,11 @@ pub(crate) fn eval_word(frame: &mut Frame<'_>, word: ExtraWord, operands: &[Term
         (ExtraWord::State, [Term::Number(number)], _) => {
             return Typed::new(state::named(frame, number).pointer(), types.reference(types.unknown, true));
         }
-        (ExtraWord::IsShared, _, [like]) => {
-            Fact::Bool(types.pointee(like.ty).is_some_and(|it| types.is_shared_pointer(it))).into()
-        }
+        (ExtraWord::IsShared, _, [like]) => Fact::Bool(
+            types.pointee(like.ty).is_some_and(|it| types.is_shared_pointer(it))
+                || frame.linked().counts(types, like.ty),
+        )
+        .into(),
         (ExtraWord::Handle, _, [value]) if types.is_counted(model.result) => value.value.with_identity(),
         (ExtraWord::Handle, _, [value]) => value.value.clone(),
         (ExtraWord::Use, _, [subject]) => {
@@ -43,9 +45,11 @@ pub(crate) fn eval_word(frame: &mut Frame<'_>, word: ExtraWord, operands: &[Term
             Value::Det
         }
         (ExtraWord::Uses, _, [subject]) => state::uses(frame, subject).into(),
-        (ExtraWord::Connected, _, [sender]) => {
-            let receivers = state::receivers(frame, sender.ty);
-            frame.store.load(&receivers).taint().into()
+        (ExtraWord::Connected, _, [sender]) => state::connected(frame, sender).into(),
+        (ExtraWord::HasThreads, ..) => Fact::Bool(frame.linked().has_threads).into(),
+        (ExtraWord::Present, _, [pointer]) => {
+            variants::assume_present(frame, &Target::of(&pointer.value));
+            Value::Det
         }
         (ExtraWord::Overflows, _, [left, right]) => overflow(frame, left, right).into(),
         (ExtraWord::Later, [body], _) => {
@@ -67,6 +71,7 @@ fn overflow(frame: &Frame<'_>, left: &Typed, right: &Typed) -> Taint {
     let is_unsigned = frame.types.kind(frame.types.referent(left.ty)) == TyKind::Int { signed: false };
     match frame.idiom(frame.site.expr) {
         Some(Idiom::MustSucceed { returns: false }) => taint.across_runs(),
+        Some(Idiom::FoldStep) if is_unsigned => taint.across_runs(),
         Some(Idiom::MustSucceed { .. }) if is_unsigned && !frame.flow.walks.is_empty() => {
             taint.filter(|label| !label.belongs_to_a_walk())
         }

@@ -81,6 +81,6 @@ pub(super) fn find_folder(frame: &mut Frame<'_>, path: &Typed) -> Taint {
 
 /// The folders that have been made at paths which a walk computes as it does this one.
 fn folders(frame: &mut Frame<'_>, path: &Typed) -> Option<Target> {
-    let number = frame.number(path.expr?).filter(|_| path.value.measure().symbols)?;
+    let number = frame.number(path.expr?).filter(|_| !path.value.is_plain())?;
     Some(state::named(frame, (frame.site.subject, number)))
 }

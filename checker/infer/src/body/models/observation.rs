@@ -5,7 +5,7 @@
 use det_check_ir::spec::{Class, TraitClass};
 use det_check_ir::{CrateKind, Span};
 
-use super::sequence;
+use super::{made, sequence};
 use crate::body::apply::Operands;
 use crate::body::frame::{Frame, Typed};
 use crate::body::{apply, control, memory, operations};
@@ -219,7 +219,7 @@ fn call_with_buffer(frame: &mut Frame<'_>, callee: &Instance, receiver: &Value, 
         if matches!(types.kind(ty), TyKind::Future { .. }) {
             result = frame.run_future(&Typed::new(result, ty), types.unknown);
         }
-        taint = frame.store.taint_of(&result).union(&operations::taint_of_all(
+        taint = made::set_aside(frame, &Typed::new(result, ty)).union(&operations::taint_of_all(
             frame,
             &args.iter().filter(|it| types.pointee(it.ty).is_some()).cloned().collect::<Vec<_>>(),
         ));

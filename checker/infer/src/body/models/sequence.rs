@@ -62,23 +62,9 @@ pub(crate) fn items(frame: &mut Frame<'_>, source: &Typed) -> Sequence {
     }
 }
 
-/// A lazy iterator, which yields what its closures find in their cells by now.
-pub(crate) fn with_current_cells(frame: &Frame<'_>, iterator: &Value) -> Value {
-    let Some(pending) = iterator.as_sequence().map(|it| &it.pending).filter(|it| it.measure().locations) else {
-        return iterator.clone();
-    };
-    let cells = pending.referents().iter().filter(|it| matches!(it, Referent::Cell(_))).cloned().collect();
-    let new =
-        frame.store.taint_of(&Value::leaf(Taint::NONE, cells)).across_runs().beyond(&pending.own_taint(&[], None));
-    iterator.with_sequence(|_, sequence| {
-        sequence.len.add(&new);
-        (sequence.element, sequence.pending) = (sequence.element.under(&new), sequence.pending.under(&new));
-    })
-}
-
 /// Swapping identical elements changes nothing, so the whole of a plain one is as good as unique.
 fn listed(frame: &Frame<'_>, list: &Value, ty: Ty) -> Sequence {
-    let (types, mut sequence) = (frame.types, with_current_cells(frame, list).to_sequence());
+    let (types, mut sequence) = (frame.types, frame.store.with_current_cells(list).to_sequence());
     if sequence.element.measure().inputs && sequence.order.is_certain() {
         sequence.element = types.with_evident_pointers(sequence.element, types.element_type(ty));
     }
@@ -98,9 +84,7 @@ fn table_items(frame: &mut Frame<'_>, table: &Typed, ty: Ty) -> Sequence {
     let key: &[Part] =
         if matches!(frame.types.class(ty), Class::Map(_)) { &[Part::Field(FieldIndex::KEY)] } else { &[] };
     sequence.unique = comparison::identities(frame, ty).iter().map(|it| Path::new(key).extended(it.parts())).collect();
-    sequence
-        .unique
-        .extend(frame.facts.bodies.distinct_values.of(ty, table.expr.map(|it| (frame.instance.function, it))));
+    sequence.unique.extend(frame.linked().distinct_values.of(ty, table.expr.map(|it| (frame.instance.function, it))));
     frame.note(Seen::Walk {
         table: ty,
         subject: table.span,

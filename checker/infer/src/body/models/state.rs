@@ -35,7 +35,7 @@ pub(crate) fn uses(frame: &mut Frame<'_>, subject: &Typed) -> Taint {
     match frame.idiom(frame.site.expr) {
         Some(Idiom::MustSucceed { returns: false }) => Taint::NONE,
         // A guard that is not kept anywhere ends with its iteration.
-        _ if is_cell && !frame.types.keeps_guards => taint.across_runs(),
+        _ if is_cell && !frame.linked().keeps_guards => taint.across_runs(),
         _ => taint,
     }
 }
@@ -44,4 +44,12 @@ pub(crate) fn uses(frame: &mut Frame<'_>, subject: &Typed) -> Taint {
 pub(crate) fn receivers(frame: &mut Frame<'_>, end: Ty) -> Target {
     let message = frame.types.type_arg(frame.types.referent(end), 0);
     named(frame, ("receivers", frame.types.counter(message)))
+}
+
+/// What decides whether a channel has a receiver. Those that a thread drops when it has had every message are no race.
+pub(crate) fn connected(frame: &mut Frame<'_>, sender: &Typed) -> Taint {
+    let hung_up = receivers(frame, sender.ty);
+    let dropped = frame.linked().counts(frame.types, sender.ty).then(|| named(frame, frame.types.counter(sender.ty)));
+    let dropped = dropped.map_or(Taint::NONE, |it| frame.store.peek(&it.places).taint());
+    frame.store.load(&hung_up).taint().union(&dropped)
 }

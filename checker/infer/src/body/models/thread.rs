@@ -13,8 +13,8 @@ use crate::body::frame::{Frame, Typed};
 use crate::body::order::walk;
 use crate::body::{control, memory};
 use crate::domain::{
-    FieldIndex, Label, Location, Origin, OriginDescription, OriginKind, Referent, Relabel, Rewrite, Sequence, Sharing,
-    Taint, Value,
+    FieldIndex, InputPath, Label, Location, Origin, OriginDescription, OriginKind, Referent, Relabel, Rewrite, Root,
+    Sequence, Sharing, Taint, Value,
 };
 use crate::limits::MOST_WATCHED_CELLS;
 use crate::program::hash_of;
@@ -26,7 +26,10 @@ type ThreadBody<'r, 'a> = &'r mut dyn FnMut(&mut Frame<'a>) -> Value;
 pub(crate) fn spawn<'a>(frame: &mut Frame<'a>, name: &str, given: &[Value], body: ThreadBody<'_, 'a>) -> Value {
     let source = Source { rule: Rule::Concurrency, order_only: false, name: name.to_owned(), subject: None };
     let thread = frame.origin(source.clone(), OriginKind::Real);
-    let (cells, trial) = shared_cells(frame, given, body);
+    let (mut cells, trial) = shared_cells(frame, given, body);
+    let is_thread_local =
+        |it: InputPath| matches!(it.root(), Root::Static(id) if frame.facts.program.static_(id).thread_local);
+    cells.retain(|cell| !cell.input().is_some_and(is_thread_local));
     let is_written = |cell: &Location| trial.written.iter().any(|place| place.location == *cell);
     let (mut contended, mut rival) = (Vec::new(), None);
     let shared: Vec<_> = cells

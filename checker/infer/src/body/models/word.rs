@@ -153,19 +153,22 @@ fn typed_word<'a>(
         }
         (Word::Filter, [_, test], [source]) => {
             let (sequence, ty) = (sequence::items(frame, source), types.element_type(source.ty));
-            let test = &mut |frame: &mut Frame<'a>, element| {
-                term::with_variables(frame, test, vec![Typed::new(element, ty)], model).value
+            let test = &mut |frame: &mut Frame<'a>, element: Value| {
+                let kept = term::with_variables(frame, test, vec![Typed::new(element.clone(), ty)], model).value;
+                if types.has_destructors
+                    && !types.is_collection(types.referent(source.ty))
+                    && types.holds(ty, Content::Destructor)
+                {
+                    control::perhaps(frame, &kept.taint(), |frame| {
+                        destructor::drop_value(frame, &Typed::new(element.clone(), ty));
+                        Value::Det
+                    });
+                }
+                kept
             };
             let is_rejected = |kept: &Value| kept.fact() == Some(&Fact::Bool(false));
             let sequence = environment::without_idle_variables(frame, sequence, None, test, is_rejected);
-            let element = variants::accepted(frame, &sequence.element, &[], test);
-            let element = match types.kind(types.peeled(ty)) {
-                TyKind::Tuple([_, _]) => {
-                    variants::accepted(frame, &element, &[Projection::Field(FieldIndex::VALUE)], test)
-                }
-                _ => element,
-            };
-            list(Sequence { element, ..sequence::filtered(frame, sequence, test) }, source)
+            list(sequence::filtered(frame, sequence, test), source)
         }
         (Word::Flatten, _, [source]) => flatten_word(frame, source),
         (Word::Chain, _, [first, second]) => {
@@ -428,8 +431,9 @@ fn case(frame: &mut Frame<'_>, subject: &Typed, borrows: bool, arms: &[Term], mo
             only: false,
         });
         let fields = fields.map(|field| part_of(frame, subject, field)).collect();
+        let exits = frame.flow.exits.len();
         let typed = term::with_variables(frame, arm, fields, model);
-        variants::ask_about_fallback(frame, &value, &typed.value);
+        variants::ask_about_fallback(frame, &value, &typed.value, exits);
         ty = if ty == frame.types.unknown { typed.ty } else { ty };
         typed.value
     });

@@ -1,12 +1,12 @@
 //! Calls whose meaning depends on the code around them.
 
-use det_check_ir::spec::{Class, ExtraWord, Family, Term, Word};
+use det_check_ir::spec::{Class, ExtraWord, Term, Word};
 use det_check_ir::{CrateKind, Local};
 
-use super::shapes::{any_term, family, modelled, only_statement, original, same};
+use super::shapes::{any_term, has_word, modelled, only_statement, original, same};
 use super::{Found, Idiom};
 use crate::facts::Types;
-use crate::program::{Arm, Block, Expr, ExprId, ExprKind, Pattern, Statement, Ty, TyKind};
+use crate::program::{Arm, Block, Body, Expr, ExprId, ExprKind, FnId, Owner, Pattern, Statement, Ty, TyKind};
 
 /// Finds the adapters with a closure whose iterator is not used up by the expression that makes it.
 pub(super) fn find_deferred(types: &Types<'_>, expr: &Expr, is_used_up: bool, found: &mut Found) {
@@ -42,6 +42,12 @@ pub(super) fn must_succeed(types: &Types<'_>, expr: &Expr) -> Vec<(ExprId, Idiom
         kind => matches!(kind, ExprKind::Call { .. }) && types.kind(only_statement(code).ty) == TyKind::Never,
     };
     let tested: Vec<_> = match &expr.kind {
+        ExprKind::Call { args, .. }
+            if let [_, _, Expr { kind: ExprKind::Function(_), .. }] = &**args
+                && modelled(types, expr).is_some_and(|it| is_stopping_fold(it.0)) =>
+        {
+            return vec![(expr.id, Idiom::FoldStep)];
+        }
         ExprKind::Call { args, .. } if let Some(first) = args.first().and_then(|it| checked(types, it)) => {
             let unwraps = matches!(modelled(types, expr), Some((Term::Word(Word::Payload, _), _)));
             return unwraps.then_some((first, Idiom::MustSucceed { returns: false })).into_iter().collect();
@@ -59,6 +65,23 @@ pub(super) fn must_succeed(types: &Types<'_>, expr: &Expr) -> Vec<(ExprId, Idiom
         _ => Vec::new(),
     };
     tested.into_iter().filter_map(|it| Some((checked(types, it)?, Idiom::MustSucceed { returns: true }))).collect()
+}
+
+/// The checked operation that a closure ends in, if the closure is given to a fold that stops at a failure.
+pub(super) fn fold_step(types: &Types<'_>, id: FnId, body: &Body) -> Option<(ExprId, Idiom)> {
+    let step = checked(types, body.value.tail()).filter(|_| types.program.function(id).owner == Owner::Closure)?;
+    let mut is_folded = false;
+    for (_, user) in types.program.bodies() {
+        user.value.for_each_inside(&mut |expr| {
+            let Some((model, [.., last])) = modelled(types, expr) else { return };
+            is_folded |= matches!(last.kind, ExprKind::Closure { body, .. } if body == id) && is_stopping_fold(model);
+        });
+    }
+    is_folded.then_some((step, Idiom::FoldStep))
+}
+
+fn is_stopping_fold(model: &Term) -> bool {
+    has_word(model, &[Word::Fold]) && has_word(model, &[Word::Attempt])
 }
 
 /// The checked operation whose outcome this is, perhaps as another type of outcome.
@@ -100,24 +123,6 @@ pub(crate) fn completed<'e>(types: &Types<'_>, branch: &'e Expr) -> Option<&'e E
     let is_filled = matches!(value.bare().kind, ExprKind::Construct { variant: 1, .. });
     let is_option = types.class(place.ty) == Class::Optional { present: 1 };
     (is_option && is_filled && place.is_variable_or_field() && same(place, tested)).then_some(place)
-}
-
-/// `cell.set(cell.get() + x)`, or the same with another operation that commutes.
-pub(super) fn cell_update(types: &Types<'_>, call: &Expr) -> Option<Idiom> {
-    let is_contents = |term: &Term| matches!(term, Term::Word(Word::Open, it) if matches!(it[..], [Term::Variable(0)]));
-    let (Term::Store(contents, _), [cell, new]) = modelled(types, call)? else { return None };
-    let (family, old): (Family, &Expr) = match (&new.bare().kind, modelled(types, new)) {
-        (ExprKind::Binary(op, old, _), _) => (family(types, *op, old.ty)?.0, old),
-        (_, Some((Term::Word(Word::Commute, operands), [old, _])))
-            if let [Term::Family(family @ (Family::Min | Family::Max)), ..] = operands[..]
-                && types.is_integer(old.ty) =>
-        {
-            (family, old)
-        }
-        _ => return None,
-    };
-    let (Term::Load(read), [again]) = modelled(types, old)? else { return None };
-    (is_contents(contents) && is_contents(read) && same(cell, again)).then_some(Idiom::CellUpdate(family))
 }
 
 /// The values of the variables that name a file which a later statement of the block moves away.

@@ -1,6 +1,6 @@
 //! Receivers that are dropped while a sender may still have something to send.
 
-use det_check_ir::spec::{Class, Role, Term, Word};
+use det_check_ir::spec::{Class, Term, Word};
 
 use super::Idiom;
 use super::shapes::{any_term, has_word, lent, modelled, same};
@@ -12,7 +12,7 @@ pub(super) fn hang_up(types: &Types<'_>, body: &Expr, expr: &Expr) -> Option<(Ex
     let (receiver, reads_all) = match &expr.kind {
         ExprKind::Call { args, .. }
             if let [only] = &**args
-                && is_receiver(types, only) =>
+                && types.is_receiver(only.ty) =>
         {
             let is_dropped = matches!(types.kind(expr.ty), TyKind::Tuple([])) && modelled(types, expr).is_some();
             let mut is_drained = false;
@@ -24,13 +24,7 @@ pub(super) fn hang_up(types: &Types<'_>, body: &Expr, expr: &Expr) -> Option<(Ex
         }
         _ => reading(types, expr)?,
     };
-    (is_receiver(types, receiver) && !reads_all).then_some((expr.id, Idiom::HangUp(receiver.ty)))
-}
-
-fn is_receiver(types: &Types<'_>, expr: &Expr) -> bool {
-    let can_be_walked =
-        || types.library.role(Role::IntoIter).iter().any(|it| types.library.for_type(*it, expr.ty).is_some());
-    types.class(expr.ty) == Class::SharedCell && can_be_walked()
+    (types.is_receiver(receiver.ty) && !reads_all).then_some((expr.id, Idiom::HangUp(receiver.ty)))
 }
 
 /// The channel that a loop or a chain of calls reads, and whether it goes on until that is closed.

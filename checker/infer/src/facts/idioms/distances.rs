@@ -5,11 +5,11 @@
 
 use std::sync::Arc;
 
-use det_check_ir::spec::Class;
+use det_check_ir::spec::{Class, Family, Term, Word};
 use det_check_ir::{BinaryOp, Local, Rule, Span};
 
 use super::Idiom;
-use super::shapes::{same, variable_of};
+use super::shapes::{modelled, variable_of};
 use crate::facts::{Content, Types};
 use crate::limits::DEEPEST_TRACED_SLICE;
 use crate::program::{Body, Cast, Expr, ExprKind, FnId, Pattern, Statement, Ty, TyKind, WalkSource};
@@ -17,23 +17,46 @@ use crate::program::{Body, Cast, Expr, ExprKind, FnId, Pattern, Statement, Ty, T
 #[derive(Clone, Copy)]
 struct Scan<'s> {
     types: &'s Types<'s>,
-    id: FnId,
     body: &'s Body,
+    id: FnId,
     depth: u32,
 }
 
+/// The variable, or the field of one, whose slice something is a part of.
+#[derive(Clone)]
+struct Owner {
+    variable: Local,
+    /// Each field, with the type that has it.
+    fields: Vec<(Ty, u32)>,
+    ty: Ty,
+}
+
 pub(super) fn distance(types: &Types<'_>, id: FnId, body: &Body, expr: &Expr) -> Option<Idiom> {
-    let ExprKind::Binary(BinaryOp::Sub, left, right) = &expr.kind else { return None };
-    let scan = Scan { types, id, body, depth: 0 };
-    let (left, right) = (scan.address(left)?, scan.address(right)?);
-    let spans: Arc<[Span]> = [left.0.span, right.0.span].into();
-    let between = left.0.id.0.min(right.0.id.0)..left.0.id.0.max(right.0.id.0);
-    let (first, mut may_move) = (scan.owner(left.1, &mut Vec::new())?, false);
+    let (left, right): (&Expr, &Expr) = match (&expr.kind, modelled(types, expr)) {
+        (ExprKind::Binary(BinaryOp::Sub, left, right), _) => (left, right),
+        (ExprKind::Call { .. }, Some((Term::Word(Word::Commute, operands), [left, right])))
+            if matches!(operands[..], [Term::Family(Family::Add), _, Term::Word(Word::Mix, _)]) =>
+        {
+            (left, right)
+        }
+        _ => return None,
+    };
+    let scan = Scan { types, body, id, depth: 0 };
+    let ((first, left), (second, right)) = (scan.address(left)?, scan.address(right)?);
+    let (left, right) = (scan.owner(left, &mut Vec::new())?, scan.owner(right, &mut Vec::new())?);
+    let (between, mut may_move) = (first.id.0.min(second.id.0)..first.id.0.max(second.id.0), false);
     body.value.for_each_inside(&mut |it| {
-        let is_written = it.written_place().is_some_and(|place| variable_of(place) == variable_of(first));
-        may_move |= is_written && between.contains(&it.id.0) && !scan.only_borrows(first.ty);
+        let is_written = it.written_place().is_some_and(|place| variable_of(place) == Some(left.variable));
+        may_move |= is_written && between.contains(&it.id.0) && !scan.only_borrows(left.ty);
     });
-    (!may_move && scan.share_a_slice(left.1, right.1)).then_some(Idiom::Distance(spans))
+    let spans: Arc<[Span]> = [first.span, second.span].into();
+    (!may_move && scan.share_a_slice(&left, &right)).then_some(Idiom::Distance(spans))
+}
+
+impl Owner {
+    fn is(&self, other: &Owner) -> bool {
+        self.variable == other.variable && self.fields.iter().map(|it| it.1).eq(other.fields.iter().map(|it| it.1))
+    }
 }
 
 impl<'s> Scan<'s> {
@@ -46,98 +69,135 @@ impl<'s> Scan<'s> {
                 let spec = self.types.library.function(callee.function, &callee.args)?;
                 (spec.source == Some(Rule::Address)).then_some((number, pointer))
             }
-            ExprKind::Local(local) if let [value] = self.values_of(*local)[..] => self.address(value),
+            ExprKind::Local(local)
+                if let [value] = self.values_of(*local)[..]
+                    && value.id.0 < number.id.0 =>
+            {
+                self.address(value)
+            }
             _ => None,
         }
     }
 
-    fn share_a_slice(&self, left: &'s Expr, right: &'s Expr) -> bool {
-        let [Some(left), Some(right)] = [left, right].map(|it| self.owner(it, &mut Vec::new())) else { return false };
-        let deeper = |id| Some(Scan { id, body: self.types.program.body(id)?, depth: self.depth + 1, ..*self });
-        match (&left.kind, &right.kind) {
-            _ if same(left, right) => self.is_slice(left.ty),
-            _ if self.depth >= DEEPEST_TRACED_SLICE => false,
-            (ExprKind::Local(a), ExprKind::Local(b)) if a.0.max(b.0) < self.body.params => {
-                self.types.program.function(self.id).entry.is_none()
-                    && self.holds_everywhere(&|id, expr| match &expr.kind {
-                        ExprKind::Call { callee, args } if callee.function == self.id => {
-                            Some(deeper(id)?.share_a_slice(&args[a.0 as usize], &args[b.0 as usize]))
-                        }
-                        ExprKind::Function(callee) if callee.function == self.id => Some(false),
-                        _ => None,
-                    })
-            }
-            (ExprKind::Field { base, index: a, .. }, ExprKind::Field { base: other, index: b, .. }) => {
-                let head = |ty| if let TyKind::Adt(id, _) = self.types.kind(ty) { Some(id) } else { None };
-                let is_own = |it: &Expr| head(it.ty).is_some() && head(it.ty) == head(base.ty);
-                let is_either = |it: &Expr| matches!(&it.kind, ExprKind::Field { base, index, .. } if is_own(base) && [a, b].contains(&index));
-                same(base, other)
-                    && self.holds_everywhere(&|id, expr| match &expr.kind {
-                        ExprKind::Construct { fields, .. } if is_own(expr) => {
-                            let [left, right] = [a, b].map(|at| fields.iter().find(|it| it.0 == *at).map(|it| &it.1));
-                            Some(deeper(id)?.share_a_slice(left?, right?))
-                        }
-                        ExprKind::Assign { place, value } if is_either(place) => {
-                            Some(deeper(id)?.owner(value, &mut Vec::new()).is_some_and(is_either))
-                        }
-                        _ => expr.written_place().filter(|it| is_either(it)).map(|_| false),
-                    })
-            }
-            _ => false,
+    fn share_a_slice(&self, left: &Owner, right: &Owner) -> bool {
+        if left.is(right) || self.depth >= DEEPEST_TRACED_SLICE {
+            return left.is(right) && self.is_slice(left.ty);
         }
+        if let (Some(((ty, a), outer)), Some(((_, b), other))) = (left.fields.split_last(), right.fields.split_last())
+            && left.variable == right.variable
+            && outer == other
+            && self.types.is_local_adt(*ty)
+        {
+            return self.fields_share_a_slice(*ty, [*a, *b]);
+        }
+        let is_called_here = self.types.program.function(self.id).entry.is_none();
+        let are_given = left.variable.0.max(right.variable.0) < self.body.params;
+        is_called_here
+            && are_given
+            && self.holds_everywhere(&|user, expr| {
+                let given = |it: &Owner| match &expr.kind {
+                    ExprKind::Call { callee, args } if callee.function == self.id => {
+                        Some(user.part_of(&args[it.variable.0 as usize], &it.fields, it.ty))
+                    }
+                    ExprKind::Function(callee) if callee.function == self.id => Some(None),
+                    ExprKind::Call { args, .. }
+                        if let [source, code] = &**args
+                            && let ExprKind::Closure { body, captures } = &code.kind
+                            && *body == self.id =>
+                    {
+                        Some(match (it.variable, it.fields.split_first()) {
+                            (Local(0), Some(((_, at), rest))) => user.part_of(&captures[*at as usize], rest, it.ty),
+                            _ => modelled(self.types, expr).and_then(|_| user.owner(source, &mut Vec::new())),
+                        })
+                    }
+                    _ => None,
+                };
+                Some(given(left)?.zip(given(right)?).is_some_and(|(a, b)| user.share_a_slice(&a, &b)))
+            })
+    }
+
+    fn fields_share_a_slice(&self, ty: Ty, fields: [u32; 2]) -> bool {
+        let head = |ty| if let TyKind::Adt(id, _) = self.types.kind(ty) { Some(id) } else { None };
+        let is_either = |(own, index): &(Ty, u32)| head(*own) == head(ty) && fields.contains(index);
+        let is_place =
+            |it: &Expr| matches!(&it.kind, ExprKind::Field { base, index, .. } if is_either(&(base.ty, *index)));
+        self.holds_everywhere(&|user, expr| match &expr.kind {
+            ExprKind::Construct { fields: given, .. } if head(expr.ty) == head(ty) => {
+                let [a, b] = fields.map(|at| user.owner(&given.iter().find(|it| it.0 == at)?.1, &mut Vec::new()));
+                Some(a.zip(b).is_some_and(|(a, b)| user.share_a_slice(&a, &b)))
+            }
+            ExprKind::Assign { place, value } if is_place(place) => {
+                Some(user.owner(value, &mut Vec::new()).is_some_and(|it| it.fields.last().is_some_and(is_either)))
+            }
+            _ => expr.written_place().filter(|it| is_place(it)).map(|_| false),
+        })
     }
 
     /// Whether the test applies to some expression of the program, and fails on none.
-    fn holds_everywhere(&self, test: &dyn Fn(FnId, &'s Expr) -> Option<bool>) -> bool {
-        let (mut verdict, mut pending) = (None, self.types.program.functions.clone());
-        while let Some(id) = pending.pop() {
-            let Some(body) = self.types.program.body(id) else { continue };
+    fn holds_everywhere(&self, test: &dyn Fn(&Scan<'s>, &'s Expr) -> Option<bool>) -> bool {
+        let mut verdict = None;
+        for (id, body) in self.types.program.bodies() {
+            let user = Scan { id, body, depth: self.depth + 1, ..*self };
             body.value.for_each_inside(&mut |expr| {
-                pending.extend(if let ExprKind::Closure { body, .. } = expr.kind { Some(body) } else { None });
-                verdict = test(id, expr).map_or(verdict, |holds| Some(holds && verdict != Some(false)));
+                verdict = test(&user, expr).map_or(verdict, |holds| Some(holds && verdict != Some(false)));
             });
         }
         verdict == Some(true)
     }
 
-    /// The variable or field whose slice an expression borrows a part of.
-    fn owner(&self, expr: &'s Expr, seen: &mut Vec<Local>) -> Option<&'s Expr> {
+    /// The owner of some fields of an argument.
+    fn part_of(&self, arg: &'s Expr, fields: &[(Ty, u32)], ty: Ty) -> Option<Owner> {
+        let outer = self.owner(arg, &mut Vec::new())?;
+        match fields.is_empty() || self.is_slice(outer.ty) && self.only_borrows(ty) {
+            true => Some(outer),
+            false => Some(Owner { fields: [&outer.fields[..], fields].concat(), ty, ..outer }),
+        }
+    }
+
+    fn owner(&self, expr: &'s Expr, seen: &mut Vec<Local>) -> Option<Owner> {
         let expr = expr.bare();
         match &expr.kind {
             ExprKind::Deref(inner) | ExprKind::Borrow { place: inner, .. } | ExprKind::Cast(_, inner) => {
                 self.owner(inner, seen)
             }
             ExprKind::Index { base, .. } => self.owner(base, seen).filter(|_| self.only_borrows(expr.ty)),
-            ExprKind::Field { base, .. } => {
-                let outer = self.owner(base, seen).filter(|it| self.is_slice(it.ty) && self.only_borrows(expr.ty));
-                outer.or(expr.is_variable_or_field().then_some(expr))
+            ExprKind::Field { base, index, .. } => {
+                let mut outer = self.owner(base, seen)?;
+                if !(self.is_slice(outer.ty) && self.only_borrows(expr.ty)) {
+                    outer.fields.push((base.ty, *index));
+                    outer.ty = expr.ty;
+                }
+                Some(outer)
             }
-            ExprKind::Local(local) if seen.contains(local) || !self.only_borrows(expr.ty) => Some(expr),
-            ExprKind::Local(local) => {
-                seen.push(*local);
-                let owners: Vec<_> = self.values_of(*local).into_iter().map(|it| self.owner(it, seen)).collect();
+            ExprKind::Local(variable) => {
+                let own = Owner { variable: *variable, fields: Vec::new(), ty: expr.ty };
+                if seen.contains(variable) || !self.only_borrows(expr.ty) {
+                    return Some(own);
+                }
+                seen.push(*variable);
+                let mut others: Vec<_> = self.values_of(*variable).into_iter().map(|it| self.owner(it, seen)).collect();
                 seen.pop();
-                let mut others = owners.into_iter().filter(|it| it.is_none_or(|it| !same(it, expr)));
-                match (others.next(), local.0 < self.body.params) {
-                    (None, _) => Some(expr),
-                    (Some(None), false) => others.next().is_none().then_some(expr),
-                    (Some(first), false) => {
-                        others.all(|it| it.zip(first).is_some_and(|(a, b)| same(a, b))).then_some(first?)
+                others.retain(|it| it.as_ref().is_none_or(|it| !it.is(&own)));
+                others.extend((variable.0 < self.body.params).then(|| Some(own.clone())));
+                match &others[..] {
+                    [None] => Some(own),
+                    [Some(first), rest @ ..] => {
+                        rest.iter().all(|it| it.as_ref().is_some_and(|it| it.is(first))).then(|| first.clone())
                     }
-                    (Some(_), true) => None,
+                    _ => None,
                 }
             }
             ExprKind::Call { callee, args } if self.only_borrows(expr.ty) => {
-                let lends = |it: &&Expr| !self.types.is_integer(it.ty) && !self.is_test(it.ty) && !self.is_range(it.ty);
                 let (first, rest) = args.split_first()?;
                 let is_method_of_slice = self.is_slice(first.ty) && self.types.program.body(callee.function).is_none();
-                (is_method_of_slice || !rest.iter().any(|it| lends(&it))).then(|| self.owner(first, seen))?
+                (is_method_of_slice || rest.iter().all(|it| self.lends_nothing(it.ty)))
+                    .then(|| self.owner(first, seen))?
             }
             _ => None,
         }
     }
 
-    /// The expressions that a variable is bound to a part of, or is assigned.
+    /// The expressions that a variable is bound to a part of, or is given later.
     fn values_of(&self, variable: Local) -> Vec<&'s Expr> {
         let mut values = Vec::new();
         let binds = |pattern: &Pattern| pattern.bound_locals().contains(&variable);
@@ -157,7 +217,7 @@ impl<'s> Scan<'s> {
             }
             ExprKind::Call { args, .. } if let [holder, given @ ..] = &**args => {
                 let is_filled = holder.written_place().is_some_and(|it| variable_of(it) == Some(variable));
-                values.extend(given.iter().filter(|it| is_filled && !self.types.is_integer(it.ty)))
+                values.extend(given.iter().filter(|it| is_filled && !self.lends_nothing(it.ty)))
             }
             _ => {}
         });
@@ -178,33 +238,33 @@ impl<'s> Scan<'s> {
         match self.types.kind(ty) {
             TyKind::Int { .. } | TyKind::Bool | TyKind::Char | TyKind::Float => true,
             TyKind::Slice(element) => self.is_flat(element),
-            _ => {
-                !self.types.holds(ty, Content::Order)
-                    && self.types.fields(ty).is_some_and(|it| it.iter().all(|it| self.is_flat(it.1)))
-            }
+            _ => self.types.fields(ty).is_some_and(|fields| fields.iter().all(|it| self.is_flat(it.1))),
+        }
+    }
+
+    /// A number, a range or a test.
+    fn lends_nothing(&self, ty: Ty) -> bool {
+        match self.types.kind(ty) {
+            TyKind::Callable { result, .. } => self.is_flat(result),
+            _ => self.is_flat(ty),
         }
     }
 
     /// Whether a value of the type owns no slice of its own.
     fn only_borrows(&self, ty: Ty) -> bool {
         match self.types.kind(ty) {
-            TyKind::Ref { .. } | TyKind::RawPointer(_) | TyKind::Str => true,
-            TyKind::Adt(..) if self.is_slice(ty) => false,
+            TyKind::Adt(..) if self.is_slice(ty) && self.types.peeled(ty) == ty => false,
             TyKind::Adt(id, args) if !self.types.is_local_adt(ty) => {
-                !self.types.program.adt(id).is_enum && self.types.program.adt(id).borrows
-                    || !args.is_empty() && self.only_borrows(args[0])
+                let adt = self.types.program.adt(id);
+                adt.borrows && !adt.is_enum || args.first().is_some_and(|it| self.holds_a_borrow(*it))
             }
-            _ => {
-                self.types.fields(ty).is_none_or(|fields| fields.iter().all(|it| it.1 != ty && self.only_borrows(it.1)))
-            }
+            TyKind::Adt(id, _) => self.types.program.adt(id).borrows && !self.types.holds(ty, Content::AnyPointer),
+            TyKind::Tuple(fields) => fields.iter().all(|it| self.only_borrows(*it)),
+            _ => true,
         }
     }
 
-    fn is_test(&self, ty: Ty) -> bool {
-        matches!(self.types.kind(ty), TyKind::Callable { result, .. } if self.types.is_integer(result))
-    }
-
-    fn is_range(&self, ty: Ty) -> bool {
-        self.types.fields(ty).is_some_and(|fields| fields.iter().all(|it| self.types.is_integer(it.1)))
+    fn holds_a_borrow(&self, ty: Ty) -> bool {
+        self.only_borrows(ty) && !matches!(self.types.kind(ty), TyKind::Str | TyKind::Slice(_))
     }
 }

@@ -9,11 +9,11 @@ use det_check_ir::{BinaryOp, Local, UnaryOp};
 use super::Idiom;
 use super::shapes::{any_term, has_word, lent, mentions, modelled, only_statement, original, same, variable_of};
 use crate::facts::Types;
-use crate::program::{Block, Expr, ExprId, ExprKind, Literal, Statement, TyKind, WalkSource};
+use crate::program::{Block, Body, Expr, ExprId, ExprKind, FnId, Literal, Statement, TyKind, WalkSource};
 
 struct Rules<'r> {
     types: &'r Types<'r>,
-    set: Local,
+    set: &'r Expr,
     /// Says that the round has added something. Without one, the set's length does.
     flag: Option<Local>,
     /// The keys that are added anywhere.
@@ -36,7 +36,8 @@ fn reads_in<'r>(types: &'r Types<'r>, block: &Block, repetition: &'r Expr) -> Op
     let flag = match (&test.kind, &start.value().kind) {
         (ExprKind::Local(flag), _) => Some(is_reset(start, *flag).then_some(*flag)?),
         (ExprKind::Binary(BinaryOp::Eq, left, right), _) => {
-            let is_length = |it: &Expr| matches!(modelled(types, it), Some((Term::Word(Word::Length, _), [own])) if variable_of(own) == Some(set));
+            let is_length =
+                |it: &Expr| matches!(modelled(types, it), Some((Term::Word(Word::Length, _), [own])) if same(own, set));
             let is_kept = |it: &Expr| matches!(start, Statement::Let { pattern, .. } if pattern.bound_locals().into_iter().eq(variable_of(it)));
             let compares = is_length(left) && is_kept(right) || is_length(right) && is_kept(left);
             (compares && is_length(start.value())).then_some(None)?
@@ -44,8 +45,31 @@ fn reads_in<'r>(types: &'r Types<'r>, block: &Block, repetition: &'r Expr) -> Op
         _ => return None,
     };
     let mut rules = Rules { types, set, flag, added: added.into_iter().map(|it| it.1).collect(), reads: Vec::new() };
-    let is_closure = block.locals.contains(&set) && rules.statement(round);
-    is_closure.then(|| rules.reads.iter().map(|id| (*id, Idiom::Settling(set))).collect())
+    let is_closure = is_own(block, set) && rules.statement(round);
+    is_closure.then(|| rules.reads.iter().map(|id| (*id, Idiom::Settling(set.id))).collect())
+}
+
+/// Another loop may be walking around this one, unless the set is this block's or is lent to the function.
+fn is_own(block: &Block, set: &Expr) -> bool {
+    variable_of(set).is_some_and(|it| block.locals.contains(&it)) || matches!(set.kind, ExprKind::Field { .. })
+}
+
+/// The reads of the set in a method that is one round, if every call repeats it until it adds nothing.
+pub(super) fn round<'r>(types: &'r Types<'r>, id: FnId, body: &'r Body) -> Option<Vec<(ExprId, Idiom)>> {
+    let (function, mut added) = (types.program.function(id), Vec::new());
+    body.value.for_each_inside(&mut |it| added.extend(insertion(types, it)));
+    let set = added.first()?.0;
+    let (ExprKind::Field { index, .. }, Some(Local(0)), None) = (&set.kind, variable_of(set), function.entry) else {
+        return None;
+    };
+    let flag = if let ExprKind::Local(flag) = body.value.tail().kind { Some(flag) } else { None };
+    let mut rules = Rules { types, set, flag, added: added.into_iter().map(|it| it.1).collect(), reads: Vec::new() };
+    let ExprKind::Block(block) = &body.value.bare().kind else {
+        return rules.statement(&body.value).then(|| rules.if_repeated(id, *index))?;
+    };
+    let mut steps =
+        block.statements.iter().map(Statement::value).chain(block.tail.as_deref().filter(|_| flag.is_none()));
+    steps.all(|it| rules.statement(it)).then(|| rules.if_repeated(id, *index))?
 }
 
 /// The first statement of a round, its walk, and either the flag or the comparison that ends the loop.
@@ -82,17 +106,60 @@ fn is_reset(statement: &Statement, flag: Local) -> bool {
     }
 }
 
-/// The variable and the key of a call that adds to a set.
-fn insertion<'e>(types: &Types<'_>, call: &'e Expr) -> Option<(Local, &'e Expr)> {
+/// The place and the key of a call that adds to a set.
+fn insertion<'e>(types: &Types<'_>, call: &'e Expr) -> Option<(&'e Expr, &'e Expr)> {
     let (model, [set, key]) = modelled(types, call).filter(|_| matches!(call.kind, ExprKind::Call { .. }))? else {
         return None;
     };
-    let ExprKind::Local(variable) = lent(set).kind else { return None };
-    let is_set = matches!(types.class(lent(set).ty), Class::Set(_));
-    (is_set && has_word(model, &[Word::Has]) && has_word(model, &[Word::Add])).then_some((variable, key))
+
+    let is_set = lent(set).is_variable_or_field() && matches!(types.class(lent(set).ty), Class::Set(_));
+    (is_set && has_word(model, &[Word::Has]) && has_word(model, &[Word::Add])).then_some((lent(set), key))
+}
+
+/// Whether code uses a place, or something that it is a part of.
+fn reaches(code: &Expr, place: &Expr) -> bool {
+    match (&code.kind, &place.kind) {
+        (ExprKind::Field { base, index, .. }, ExprKind::Field { base: owner, index: own, .. }) if same(base, owner) => {
+            index == own
+        }
+        (ExprKind::Local(local), _) => variable_of(place) == Some(*local),
+        _ => {
+            let mut is_found = false;
+            code.for_each_child(&mut |child| is_found |= reaches(child, place));
+            is_found
+        }
+    }
 }
 
 impl<'r> Rules<'r> {
+    fn if_repeated(&self, method: FnId, field: u32) -> Option<Vec<(ExprId, Idiom)>> {
+        let (mut uses, mut loops) = (0, 0);
+        let is_round =
+            |it: &Expr| matches!(&it.bare().kind, ExprKind::Call { callee, .. } if callee.function == method);
+        let is_length = |it: &Expr| matches!(modelled(self.types, it), Some((Term::Word(Word::Length, _), [own])) if matches!(own.bare().kind, ExprKind::Field { index, .. } if index == field));
+        let repeats = |body: &Expr| match (&only_statement(body).kind, parts(only_statement(body))) {
+            (ExprKind::If { condition, then, .. }, _) if self.flag.is_some() => {
+                is_round(condition) && has_no_effect(self.types, then)
+            }
+            (_, Some((start, round, test))) => {
+                is_round(round)
+                    && is_length(start.value())
+                    && matches!(&test.kind, ExprKind::Binary(BinaryOp::Eq, left, right) if is_length(left) != is_length(right))
+            }
+            _ => false,
+        };
+        for (_, user) in self.types.program.bodies().into_iter().filter(|_| !self.reads.is_empty()) {
+            user.value.for_each_inside(&mut |expr| match &expr.kind {
+                ExprKind::Call { callee, .. } | ExprKind::Function(callee) => {
+                    uses += u32::from(callee.function == method)
+                }
+                ExprKind::Loop { body, .. } => loops += u32::from(repeats(body)),
+                _ => {}
+            });
+        }
+        (uses > 0 && uses == loops).then(|| self.reads.iter().map(|id| (*id, Idiom::Settling(self.set.id))).collect())
+    }
+
     fn statement(&mut self, expr: &'r Expr) -> bool {
         match &expr.kind {
             ExprKind::Block(block) => {
@@ -131,9 +198,7 @@ impl<'r> Rules<'r> {
                 self.holds_on(left, wanted, false) && self.holds_on(right, wanted, may_add)
             }
             (ExprKind::Or(left, right), _) => [left, right].iter().all(|it| self.holds_on(it, wanted, false)),
-            (_, Some((Term::Word(Word::Has, _), [set, key])))
-                if variable_of(set) == Some(self.set) && self.is_inert(key) =>
-            {
+            (_, Some((Term::Word(Word::Has, _), [set, key]))) if same(set, self.set) && self.is_inert(key) => {
                 self.reads.push(condition.id);
                 wanted || self.added.iter().all(|it| same(original(self.types, it), original(self.types, key)))
             }
@@ -146,7 +211,8 @@ impl<'r> Rules<'r> {
     }
 
     fn adds(&mut self, call: &'r Expr) -> bool {
-        let is_own = insertion(self.types, call.bare()).is_some_and(|(set, key)| set == self.set && self.is_inert(key));
+        let is_own =
+            insertion(self.types, call.bare()).is_some_and(|(set, key)| same(set, self.set) && self.is_inert(key));
         self.reads.extend(is_own.then_some(call.bare().id));
         is_own
     }
@@ -159,7 +225,7 @@ impl<'r> Rules<'r> {
     }
 
     fn is_inert(&self, expr: &Expr) -> bool {
-        !mentions(expr, self.set)
+        !reaches(expr, self.set)
             && self.flag.is_none_or(|flag| !mentions(expr, flag))
             && has_no_effect(self.types, expr)
     }

@@ -2,12 +2,14 @@
 //! for each body, and then run as what they amount to.
 
 mod calls;
+mod cells;
 mod channels;
 mod distances;
 mod extrema;
 mod fixpoints;
 mod guards;
 mod pulls;
+mod selections;
 mod shapes;
 mod upserts;
 
@@ -18,8 +20,10 @@ use det_check_ir::{Local, Span};
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::calls::completed;
+pub(crate) use self::cells::operands as cell_operands;
 pub(crate) use self::extrema::operands as extremum_operands;
 pub(crate) use self::guards::Guard;
+pub(crate) use self::selections::Selection;
 pub(crate) use self::shapes::{any_term, family, operands};
 pub(super) use self::shapes::{has_word, lent, mentions, modelled, original, same, same_in, variable_of};
 use super::types::Types;
@@ -50,20 +54,24 @@ pub(crate) enum Idiom {
     Deferred,
     /// Code goes on after this call only if it yields a value. Otherwise it panics, or it `returns`.
     MustSucceed { returns: bool },
-    /// `cell.set(cell.get() + x)`.
-    CellUpdate(Family),
+    /// This checked operation is all that a fold does in each step, and the fold ends where it fails.
+    FoldStep,
+    /// `cell.set(cell.get() + x)`, or `if x > cell.get() { cell.set(x) }`.
+    CellUpdate,
     /// This path is that of a file which the same block moves away.
     ScratchPath,
     /// This drops a receiver of the given type, which may not have had every message.
     HangUp(Ty),
-    /// This reads the set in a variable, in a loop that grows the set until it is closed under some rules.
-    Settling(Local),
+    /// This reads the set at the given place, in a loop that grows the set until it is closed under some rules.
+    Settling(ExprId),
     /// This statement keeps the extremum so far in an `Option`.
     Extremum(Family),
     /// This subtracts the addresses that are read at these places, which lie in one slice.
     Distance(Arc<[Span]>),
     /// This `if` gives a value to an `Option` that has none. Where it does not, the `Option` has one already.
     Completion,
+    /// This filter leaves elements of one variant.
+    Selection(Arc<Selection>),
 }
 
 /// What a vacant entry counts as.
@@ -79,23 +87,29 @@ type Found = FxHashMap<ExprId, Idiom>;
 pub(super) fn find(types: &Types<'_>, id: FnId, body: &Body) -> Found {
     let mut found = Found::default();
     calls::find_deferred(types, &body.value, false, &mut found);
+    found.extend(calls::fold_step(types, id, body));
+    found.extend(fixpoints::round(types, id, body).into_iter().flatten());
     body.value.for_each_inside(&mut |expr| {
         found.extend(calls::must_succeed(types, expr));
         found.extend(channels::hang_up(types, &body.value, expr));
+        found.extend(distances::distance(types, id, body, expr).map(|it| (expr.id, it)));
         match &expr.kind {
             ExprKind::Call { args, .. } if args.len() == 2 => {
-                let idiom = upserts::amended_entry(types, expr).or_else(|| calls::cell_update(types, expr));
+                let idiom = upserts::amended_entry(types, expr)
+                    .or_else(|| cells::update(types, expr).map(|_| Idiom::CellUpdate));
+                let idiom = idiom.or_else(|| Some(Idiom::Selection(selections::find(types, expr)?.into())));
                 found.extend(idiom.map(|it| (expr.id, it)))
             }
             ExprKind::If { .. } | ExprKind::Match { .. } => {
                 let idiom = upserts::branched(types, expr).or_else(|| extrema::optional(types, expr));
+                let idiom = idiom.or_else(|| cells::extremum(types, expr).map(|_| Idiom::CellUpdate));
                 let idiom = idiom.or_else(|| calls::completed(types, expr).map(|_| Idiom::Completion));
                 found.extend(idiom.map(|it| (expr.id, it)))
             }
             ExprKind::Walk(_) | ExprKind::Loop { .. } => {
                 found.extend(pulls::work_list(types, expr).or_else(|| pulls::eviction(types, expr)))
             }
-            ExprKind::Binary(..) => found.extend(distances::distance(types, id, body, expr).map(|it| (expr.id, it))),
+
             ExprKind::Assign { .. } => found.extend(extrema::optional(types, expr).map(|it| (expr.id, it))),
             ExprKind::Block(block) => {
                 found.extend(calls::scratch_paths(types, block).chain(fixpoints::find(types, block)));

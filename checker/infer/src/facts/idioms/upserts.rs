@@ -176,7 +176,7 @@ fn update_family(
 }
 
 /// What a condition compares, with the one that it says is larger first, if only identical values tie.
-fn ordered_operands<'a>(types: &Types<'_>, condition: &'a Expr) -> Option<(&'a Expr, &'a Expr)> {
+pub(super) fn ordered_operands<'a>(types: &Types<'_>, condition: &'a Expr) -> Option<(&'a Expr, &'a Expr)> {
     let (is_greater, left, right): (_, &Expr, &Expr) = match &condition.kind {
         ExprKind::Binary(BinaryOp::Gt | BinaryOp::Ge, left, right) => (true, left, right),
         ExprKind::Binary(BinaryOp::Lt | BinaryOp::Le, left, right) => (false, left, right),
