@@ -376,6 +376,7 @@ keywords! {
         Later = "later"("0"),
         HasThreads = "has_threads"(""),
         Present = "assume_present"("v"),
+        Within = "within"("vv"),
     }
 }
 

@@ -27,7 +27,7 @@ mod std::env {
     #[does(sink(command, name, opened(value)))] fn set_var, remove_var(name, value);
 }
 mod std::path {
-    #[source(env)] fn absolute(path);
+    #[does(io(mix(path, source(env))))] fn absolute(path);
 }
 mod std::process {
     #[source(process_id)] fn id();

@@ -47,7 +47,12 @@ impl core::iter::{Iterator, DoubleEndedIterator, ExactSizeIterator} for _ {
     #[does(zip(self, other))] fn zip(self, other);
     #[does(let all = items(self); positional(all); counted(all, map(all, |element| test(element))))]
     fn take_while, skip_while(self, test);
-    #[does(flatten(map(positional(self), |element| change(element))))] fn map_while(self, change);
+    #[does(
+        let all = items(self);
+        positional(all);
+        flatten(map(counted(all, map(all, |element| outline(change(element)))), |element| change(element)))
+    )]
+    fn map_while(self, change);
     #[does(let state = open(cell(initial)); flatten(map(positional(self), |element| step(state, element))))]
     fn scan(self, initial, step);
 

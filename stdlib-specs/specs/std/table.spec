@@ -41,7 +41,9 @@ impl std::collections::HashSet, alloc::collections::BTreeSet {
     fn remove(&mut self, key);
     #[does(let old = maybe(has(*self, key), get(*self, key)); remove(entry(self, key)); old)] fn take(&mut self, key);
     #[does(retain(self, |key| test(key)))] fn retain(&mut self, test);
-    #[does(mix(equal(self, other)))] fn is_subset, is_superset, is_disjoint(&self, other);
+    #[does(within(self, other))] fn is_subset(&self, other);
+    #[does(within(other, self))] fn is_superset(&self, other);
+    #[does(mix(equal(self, other)))] fn is_disjoint(&self, other);
     #[does(counted(self, equal(self, other)))] fn difference(&self, other);
     #[does(counted(unique(chain(self, other)), equal(self, other)))]
     fn union, intersection, symmetric_difference(&self, other);

@@ -437,6 +437,13 @@ impl Sequence {
         Sequence { unique: self.unique.iter().map(Path::by_run).filter(|it| theirs.contains(it)).collect(), ..chained }
     }
 
+    /// The cells that its lazy closures will read.
+    pub(crate) fn awaited_cells(&self) -> Value {
+        let cells: Vec<_> =
+            self.pending.referents().iter().filter(|it| matches!(it, Referent::Cell(_))).cloned().collect();
+        if cells.is_empty() { Value::Never } else { Value::leaf(self.pending.own_taint(&[], None), cells) }
+    }
+
     /// The elements in an order that may mix the runs which they came in.
     pub(crate) fn without_runs(&self) -> Sequence {
         Sequence {

@@ -7,13 +7,14 @@ use det_check_ir::{CrateId, CrateKind, Entry, StaticId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::content::Content;
-use super::distinct::DistinctValues;
+use super::distinct::{DeterminingFields, DistinctValues};
 use super::idioms::has_word;
 use super::types::Types;
 use crate::program::{Body, Expr, ExprKind, FnId, Statement, Ty, TyKind};
 
 pub(crate) struct Linked {
     pub(crate) distinct_values: DistinctValues,
+    pub(crate) determining_fields: DeterminingFields,
     /// Some code puts a cell's guard where it can outlast an iteration of a loop.
     pub(crate) keeps_guards: bool,
     /// Some code is handed to a thread, or to a library that may start one. A library's caller may have some too.
@@ -54,6 +55,7 @@ impl Linked {
         let distinct_values = DistinctValues::new(types, bodies);
         let mut linked = Linked {
             distinct_values,
+            determining_fields: DeterminingFields::new(types, bodies),
             keeps_guards: false,
             has_threads: !is_program,
             counters,

@@ -23,6 +23,8 @@ pub(crate) struct Types<'a> {
     /// Whether some closure owns a value with one.
     pub(super) has_owning_closures: bool,
     pub(super) counters: FxHashSet<u64>,
+    /// The fields that name a file which some code moves away.
+    pub(super) vacated_fields: OnceLock<FxHashSet<(AdtId, u32)>>,
 
     specs: &'a Specs,
     pub(super) rows: PerType<Row>,
@@ -45,7 +47,18 @@ impl<'a> Types<'a> {
         let has_destructors = program.adts.iter().any(|id| program.adt(*id).destructor.is_some());
         let blank = |counters, has_owning_closures| {
             let (unknown, (rows, holdings)) = (program.unknown, Default::default());
-            Types { program, library, unknown, has_destructors, has_owning_closures, counters, specs, rows, holdings }
+            Types {
+                program,
+                library,
+                unknown,
+                has_destructors,
+                has_owning_closures,
+                counters,
+                vacated_fields: OnceLock::new(),
+                specs,
+                rows,
+                holdings,
+            }
         };
         let first = blank(FxHashSet::default(), false);
         let types = blank(first.find_counters(), has_destructors && first.finds_an_owning_closure());

@@ -192,7 +192,7 @@ impl KeyBuilder<'_> {
             .collect();
         if self.detail == Detail::Code
             || self.is_costly
-            || !used.contains(Use::READ)
+            || !used.contains(Use::READ) && fact != Some(Fact::Failure)
             || fact.is_none() && referents.is_empty()
         {
             return None;

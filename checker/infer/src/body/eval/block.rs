@@ -5,7 +5,7 @@ use det_check_ir::{BindMode, Local, Span, StepKind};
 use super::{looping, pattern};
 use crate::body::contracts::function;
 use crate::body::frame::{Frame, Typed};
-use crate::body::models::{destructor, sequence};
+use crate::body::models::{destructor, sequence, variants};
 use crate::body::{control, memory};
 use crate::domain::{Location, Sequence, Target, Value};
 use crate::facts::{Content, Idiom};
@@ -72,7 +72,12 @@ fn bind(frame: &mut Frame<'_>, pattern: &Pattern, value: &Expr, otherwise: Optio
     if let Some(otherwise) = otherwise.filter(|_| outcome.can_fail) {
         let paths = [outcome.can_match.then_some(None), Some(Some(otherwise))];
         let condition = outcome.condition().step(value.span, StepKind::Branch);
-        control::choose(frame, &condition, paths.into_iter().flatten(), |frame, path| frame.eval_or_unit(path));
+        control::choose(frame, &condition, paths.into_iter().flatten(), |frame, path| {
+            let exits = frame.flow.exits.len();
+            let yielded = frame.eval_or_unit(path);
+            variants::ask_about_fallback(frame, &subject.value, &yielded, exits);
+            yielded
+        });
     }
 }
 

@@ -230,6 +230,7 @@ pub(crate) fn read(frame: &mut Frame<'_>, expr: &Expr) -> Value {
 
 /// The value of a place, which is no longer dropped there if it has a destructor.
 fn take(frame: &mut Frame<'_>, expr: &Expr) -> Value {
+    fix_length(frame, expr);
     let value = read(frame, expr);
     let value = frame.store.with_current_cells(&value);
     if frame.types.has_destructors && frame.types.holds(frame.ty(expr.ty), Content::Destructor) {
@@ -238,17 +239,18 @@ fn take(frame: &mut Frame<'_>, expr: &Expr) -> Value {
     value
 }
 
-fn borrow_mutably(frame: &mut Frame<'_>, place: &Expr) -> Value {
-    // A variable of this kind is an array, whose length is fixed whatever has been done to it.
+/// A variable of a slice's kind is an array, whose length is fixed whatever has been done to it.
+fn fix_length(frame: &mut Frame<'_>, place: &Expr) {
     if let (&ExprKind::Local(local), TyKind::Slice(_)) = (&place.kind, frame.types.kind(place.ty)) {
         memory::requalify(frame, &Target::at(Location::Local(local)), &mut |old| {
-            if old.is_leaf() && old.measure().causes && !old.measure().symbols {
-                Value::sequence_of(old.clone())
-            } else {
-                old.clone()
-            }
+            let has_lost_its_shape = old.is_leaf() && old.measure().causes && !old.measure().symbols;
+            if has_lost_its_shape { Value::sequence_of(old.clone()) } else { old.clone() }
         });
     }
+}
+
+fn borrow_mutably(frame: &mut Frame<'_>, place: &Expr) -> Value {
+    fix_length(frame, place);
     if !frame.store.assumed.is_empty() && place.is_variable_or_field() {
         let target = eval_place(frame, place);
         if matches!(&target.places[..], [only] if !only.is_summary())

@@ -9,17 +9,22 @@ use crate::body::order::walk;
 use crate::body::order::walk::Iteration;
 use crate::body::{control, memory};
 use crate::domain::{FieldIndex, Sequence, Store, Value};
-use crate::facts::Idiom;
+use crate::facts::{Idiom, tested_pull};
 use crate::limits::{MOST_PASSES, PASSES_IN_DETAIL};
 use crate::program::{Expr, ExprKind, Ty, Walk, WalkSource};
 
 pub(crate) fn loop_expression<'a>(frame: &mut Frame<'a>, label: LoopLabel, body: &Expr) -> Value {
     control::scoped(frame, Some(label), |frame| {
         let first_exit = frame.flow.exits.len();
-        if let Some(call) = body.first_call() {
-            let run = |frame: &mut Frame<'a>, element| {
+        if let Some((call, iteration, end)) =
+            tested_pull(frame.types, body).or_else(|| Some((body.first_call()?, body, body)))
+        {
+            let run = |frame: &mut Frame<'a>, element: Option<Value>| {
+                let code = if element.is_some() { iteration } else { end };
                 frame.pulled = Some((call.id, pull_result(frame, call.ty, element)));
-                frame.eval(body)
+                let value = frame.eval(code);
+                frame.pulled = None;
+                value
             };
             if drain(frame, call, &mut |frame, element| run(frame, Some(element))) {
                 run(frame, None);

@@ -111,7 +111,16 @@ pub(crate) fn has(frame: &mut Frame<'_>, table: &Typed, key: &Value) -> Taint {
 
 /// The element under a key.
 pub(crate) fn get(frame: &mut Frame<'_>, table: &Typed, key: &Value) -> Value {
-    table.value.element().keyed(&key.as_key()).detached().under(&has(frame, table, key))
+    let ty = frame.types.referent(table.ty);
+    let element = table.value.element().keyed(&key.as_key()).detached().under(&has(frame, table, key));
+    // The key that is found is the one that was looked for.
+    let is_exact = key.symbolic().is_some_and(Symbolic::is_exact) && !element.is_never();
+    match frame.types.class(ty) {
+        Class::Map(_) if is_exact && comparison::key_parts(frame, ty) == [Path::default()] => {
+            Value::tuple(vec![key.clone(), element.field(FieldIndex::VALUE).or_det()])
+        }
+        _ => element,
+    }
 }
 
 pub(crate) fn value_slot(entry: &Value) -> Target {

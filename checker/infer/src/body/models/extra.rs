@@ -4,7 +4,7 @@ use det_check_ir::Rule;
 use det_check_ir::spec::{ExtraWord, Term};
 
 use super::model::Model;
-use super::{files, model, state, term, thread, variants};
+use super::{comparison, files, model, state, term, thread, variants};
 use crate::body::frame::{Frame, Typed, values_of};
 use crate::body::operations;
 use crate::domain::{Fact, Taint, Target, Value};
@@ -46,6 +46,7 @@ pub(crate) fn eval_word(frame: &mut Frame<'_>, word: ExtraWord, operands: &[Term
         }
         (ExtraWord::Uses, _, [subject]) => state::uses(frame, subject).into(),
         (ExtraWord::Connected, _, [sender]) => state::connected(frame, sender).into(),
+        (ExtraWord::Within, _, [part, whole]) => comparison::equal(frame, part, whole).taint().into(),
         (ExtraWord::HasThreads, ..) => Fact::Bool(frame.linked().has_threads).into(),
         (ExtraWord::Present, _, [pointer]) => {
             variants::assume_present(frame, &Target::of(&pointer.value));

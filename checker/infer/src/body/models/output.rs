@@ -3,7 +3,7 @@
 use det_check_ir::spec::Role;
 use det_check_ir::{ApiExit, Sink};
 
-use super::collection;
+use super::{collection, state};
 use crate::body::frame::{Frame, Typed};
 use crate::body::{apply, control, memory, operations, outputs};
 use crate::domain::{Fact, FieldIndex, Keys, Kinds, Place, Projection, Referent, Shape, Target, Value};
@@ -22,6 +22,17 @@ fn write_through(frame: &mut Frame<'_>, writer: &Typed, data: &Value, depth: u32
     let inner = memory::pointed_at(frame, writer);
     if depth > DEEPEST_NESTING {
         return memory::update(frame, &target, None, data);
+    }
+    if types.stream(ty) == Some(Sink::File)
+        && (types.pointee(writer.ty).is_some_and(|it| types.is_shared_pointer(it)) || frame.linked().counts(types, ty))
+    {
+        let rivals = state::take_turn(frame, "shared files");
+        return write_stream(
+            frame,
+            Sink::File,
+            &inner,
+            &if rivals.is_empty() { data.clone() } else { data.opened(false).under(&rivals) },
+        );
     }
     if types.pointee(ty).is_some() {
         return write_through(frame, &writer.with(inner, ty), data, depth + 1);

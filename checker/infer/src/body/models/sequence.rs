@@ -76,6 +76,12 @@ fn listed(frame: &Frame<'_>, list: &Value, ty: Ty) -> Sequence {
             sequence.unique.push(Path::default());
         }
     }
+    if sequence.order.is_certain() {
+        let field = frame.linked().determining_fields.of(types, types.element_type(ty));
+        sequence
+            .unique
+            .extend(field.map(|it| Path::new(&[Part::Field(it)])).filter(|it| !sequence.unique.contains(it)));
+    }
     sequence
 }
 
@@ -209,12 +215,13 @@ fn pull_all(frame: &mut Frame<'_>, iterator: Value, ty: Ty) -> (Sequence, Vec<Ve
 pub(crate) fn positional(frame: &mut Frame<'_>, sequence: Sequence) -> Sequence {
     walk::abandon(frame, &sequence);
     let order = if sequence.single { Taint::NONE } else { sequence.order.step(frame.span, StepKind::Positional) };
+    let pending = sequence.awaited_cells();
     let element = if order.is_empty() {
         sequence.element
     } else {
         varied_unless_sorted(&sequence.element, &Path::default(), &sequence.sorted_by, &order)
     };
-    Sequence { len: sequence.len, element, single: sequence.single, ..Sequence::default() }
+    Sequence { pending, len: sequence.len, element, single: sequence.single, ..Sequence::default() }
 }
 
 /// The element at some position.
@@ -257,6 +264,7 @@ pub(crate) fn zipped(frame: &mut Frame<'_>, left: &Typed, right: &Typed) -> Sequ
     });
     Sequence {
         len: left.len.union(&right.len),
+        pending: left.pending.join(&right.pending),
         element: Value::tuple(vec![left.element, right.element]),
         ..Sequence::default()
     }

@@ -8,7 +8,7 @@ use det_check_ir::spec::Class;
 
 use crate::body::frame::{Frame, Typed};
 use crate::body::memory;
-use crate::domain::{Family, InputPath, Location, Root, Tag, Taint, Target};
+use crate::domain::{Family, InputPath, Location, Root, Tag, Taint, Target, Value};
 use crate::facts::Idiom;
 use crate::program::Ty;
 
@@ -16,6 +16,13 @@ pub(crate) fn named(frame: &mut Frame<'_>, name: impl Hash) -> Target {
     let location = Location::Input(InputPath::new(Root::LostCells(Tag::of(("state", name)).self_contained())));
     memory::touch(frame, location);
     Target::at(location).under(&frame.store.interference(location))
+}
+
+/// Uses something that threads may share, and returns those that may be using it too.
+pub(crate) fn take_turn(frame: &mut Frame<'_>, name: impl Hash) -> Taint {
+    let turns = named(frame, name);
+    memory::update(frame, &Target { taint: Taint::NONE, ..turns.clone() }, Some(Family::Or), &Value::Det);
+    turns.taint
 }
 
 /// Counts that a shared value gains or loses a handle, or that a cell is borrowed.

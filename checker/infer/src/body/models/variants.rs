@@ -3,7 +3,7 @@
 use crate::body::frame::Frame;
 
 use crate::body::memory;
-use crate::domain::{FieldIndex, Label, Projection, Target, Value, Variant};
+use crate::domain::{FieldIndex, Kinds, Label, Projection, Target, Value, Variant};
 use crate::facts::Selection;
 use crate::summary::Question;
 
@@ -29,30 +29,30 @@ pub(crate) fn ask_about_fallback(frame: &mut Frame<'_>, subject: &Value, yielded
         return;
     }
     let is_source = |label: &Label| label.origin().is_some_and(|it| !it.source.order_only);
-    let panics_in_a_loop =
-        !frame.store.live && (frame.flow.loops > 0 || !frame.flow.walks.is_empty()) && frame.flow.exits.len() == exits;
-    if panics_in_a_loop || yielded.measure().labels && yielded.is_leaf() && yielded.taint().labels().any(is_source) {
+    let is_a_part = subject.inputs().iter().all(|it| it.split_last().is_some());
+    let panics = !frame.store.live && frame.flow.exits.len() == exits && is_a_part;
+    if panics || yielded.measure().labels && yielded.is_leaf() && yielded.taint().labels().any(is_source) {
         frame.ask(subject, Question::Variant);
     }
 }
 
 /// A collection or an iterator, of which a test has left only some variants.
 pub(crate) fn selected(collection: &Value, selection: &Selection) -> Value {
-    if collection.measure().carried || collection.element().is_never() {
+    if collection.measure().symbols
+        || collection.element().measure().kinds.contains(Kinds::POINTER)
+        || collection.element().is_never()
+    {
         return collection.clone();
     }
-    let path: &[_] = if selection.is_of_value { &[Projection::Field(FieldIndex::VALUE)] } else { &[] };
+    let path: Vec<_> = selection.path.iter().copied().map(Projection::Field).collect();
     let narrowed = |old: &Value| {
         let variant = |&(variant, count): &(u32, u32)| {
             let field = |index| old.field(FieldIndex { variant: Variant::at(variant), index, count, only: false });
             Value::data(variant, false, (0..count).map(field).collect())
         };
         let kept = selection.variants.iter().map(variant).fold(Value::Never, |all, it| all.join(&it));
-        if old.measure().symbols || kept.is_never() || !Target::evident(old).places.is_empty() {
-            old.clone()
-        } else {
-            kept.under(&old.outline(None))
-        }
+        if kept.is_never() { old.clone() } else { kept.under(&old.outline(None)) }
     };
-    collection.with_sequence(|_, sequence| sequence.element = sequence.element.modified(path, &mut |old| narrowed(old)))
+    collection
+        .with_sequence(|_, sequence| sequence.element = sequence.element.modified(&path, &mut |old| narrowed(old)))
 }

@@ -389,7 +389,7 @@ impl<'s> Scan<'s> {
     }
 
     /// Whether the expression is a place in a variable that nothing writes.
-    fn is_unchanged(&self, place: &Expr) -> bool {
+    pub(super) fn is_unchanged(&self, place: &Expr) -> bool {
         let (variable, mut is_written) = (variable_of(place), false);
         self.body
             .value

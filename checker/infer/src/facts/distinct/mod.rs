@@ -5,12 +5,14 @@
 //! it. It stands if all that can put an entry there makes the same claim, and nothing can change the part.
 
 mod claims;
+mod records;
 
 use det_check_ir::spec::{Class, Term, Word};
 use det_check_ir::{BinaryOp, CrateKind, Entry};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::claims::{Claim, Holder, Reason, Scan, is_positive};
+pub(super) use self::records::DeterminingFields;
 use super::content::Content;
 use super::idioms::{any_term, has_word, lent, modelled};
 use super::types::Types;

@@ -2,6 +2,7 @@
 
 use det_check_ir::spec::{Class, ExtraWord, Term, Word};
 use det_check_ir::{CrateKind, Local};
+use rustc_hash::FxHashSet;
 
 use super::shapes::{any_term, has_word, modelled, only_statement, original, same};
 use super::{Found, Idiom};
@@ -128,25 +129,56 @@ pub(crate) fn completed<'e>(types: &Types<'_>, branch: &'e Expr) -> Option<&'e E
 /// The values of the variables that name a file which a later statement of the block moves away.
 pub(super) fn scratch_paths<'a>(types: &'a Types<'_>, block: &'a Block) -> impl Iterator<Item = (ExprId, Idiom)> + 'a {
     let steps = block.statements.iter().map(Statement::value).chain(block.tail.as_deref());
-    steps.filter_map(|step| vacated(types, step)).filter_map(|moved| {
-        let binds = |it: &&Statement| {
-            matches!(it, Statement::Let { pattern, .. } if matches!(**pattern, Pattern::Bind { local, .. } if local == moved))
-        };
-        Some((block.statements.iter().find(binds)?.value().id, Idiom::ScratchPath))
-    })
+    steps.filter_map(|step| Some((first_value(block, vacated(types, step)?)?, Idiom::ScratchPath)))
+}
+
+/// The values of a new struct's fields that name a file which some code moves away.
+pub(super) fn scratch_fields<'e>(types: &Types<'_>, body: &'e Body, made: &'e Expr) -> Vec<(ExprId, Idiom)> {
+    let (ExprKind::Construct { fields, .. }, TyKind::Adt(id, _)) = (&made.kind, types.kind(made.ty)) else {
+        return Vec::new();
+    };
+    let vacated = types.vacated_fields.get_or_init(|| {
+        let mut all = FxHashSet::default();
+        for (_, body) in types.program.bodies() {
+            body.value.for_each_inside(&mut |call| {
+                if let Some(ExprKind::Field { base, index, .. }) = moved_from(types, call).map(|it| &it.kind)
+                    && let TyKind::Adt(id, _) = types.kind(base.ty)
+                {
+                    all.insert((id, *index));
+                }
+            });
+        }
+        all
+    });
+    let mut values = Vec::new();
+    for (_, value) in fields.iter().filter(|(index, _)| vacated.contains(&(id, *index))) {
+        values.push(value.id);
+        body.value.for_each_inside(&mut |expr| {
+            if let (ExprKind::Block(block), ExprKind::Local(variable)) = (&expr.kind, &original(types, value).kind) {
+                values.extend(first_value(block, *variable));
+            }
+        });
+    }
+    values.into_iter().map(|it| (it, Idiom::ScratchPath)).collect()
+}
+
+fn first_value(block: &Block, variable: Local) -> Option<ExprId> {
+    let binds = |it: &&Statement| matches!(it, Statement::Let { pattern, .. } if matches!(**pattern, Pattern::Bind { local, .. } if local == variable));
+    Some(block.statements.iter().find(binds)?.value().id)
+}
+
+/// The path that a call moves a file from.
+fn moved_from<'e>(types: &Types<'_>, call: &'e Expr) -> Option<&'e Expr> {
+    let (model, args) = modelled(types, call)?;
+    let vacates = any_term(model, &|it| matches!(ExtraWord::of(it), Some((ExtraWord::Vacate, _))));
+    Some(original(types, args.first().filter(|_| vacates)?))
 }
 
 /// The variable whose file is moved by the first call that the statement makes.
 fn vacated(types: &Types<'_>, statement: &Expr) -> Option<Local> {
-    let (model, args) = match &statement.bare().kind {
-        ExprKind::Match { scrutinee, .. } => return vacated(types, scrutinee),
-        _ => modelled(types, statement)?,
-    };
-    match (
-        any_term(model, &|it| matches!(ExtraWord::of(it), Some((ExtraWord::Vacate, _)))),
-        &original(types, args.first()?).kind,
-    ) {
-        (true, ExprKind::Local(variable)) => Some(*variable),
-        _ => vacated(types, args.first()?),
+    match (&statement.bare().kind, moved_from(types, statement).map(|it| &it.kind)) {
+        (ExprKind::Match { scrutinee, .. }, _) => vacated(types, scrutinee),
+        (_, Some(ExprKind::Local(variable))) => Some(*variable),
+        _ => vacated(types, modelled(types, statement)?.1.first()?),
     }
 }

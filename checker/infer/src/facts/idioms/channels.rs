@@ -1,14 +1,15 @@
 //! Receivers that are dropped while a sender may still have something to send.
 
+use det_check_ir::Local;
 use det_check_ir::spec::{Class, Term, Word};
 
 use super::Idiom;
-use super::shapes::{any_term, has_word, lent, modelled, same};
+use super::shapes::{any_term, has_word, lent, modelled, same, variable_of};
 use crate::facts::Types;
-use crate::program::{Expr, ExprId, ExprKind, TyKind, WalkSource};
+use crate::program::{Body, Expr, ExprId, ExprKind, TyKind, WalkSource};
 
 /// Whether an expression of the body takes a receiver by value, and leaves messages unread.
-pub(super) fn hang_up(types: &Types<'_>, body: &Expr, expr: &Expr) -> Option<(ExprId, Idiom)> {
+pub(super) fn hang_up(types: &Types<'_>, body: &Body, expr: &Expr) -> Option<(ExprId, Idiom)> {
     let (receiver, reads_all) = match &expr.kind {
         ExprKind::Call { args, .. }
             if let [only] = &**args
@@ -16,7 +17,7 @@ pub(super) fn hang_up(types: &Types<'_>, body: &Expr, expr: &Expr) -> Option<(Ex
         {
             let is_dropped = matches!(types.kind(expr.ty), TyKind::Tuple([])) && modelled(types, expr).is_some();
             let mut is_drained = false;
-            body.for_each_inside(&mut |it| {
+            body.value.for_each_inside(&mut |it| {
                 is_drained |=
                     it.id.0 < expr.id.0 && reading(types, it).is_some_and(|(own, all)| all && same(lent(own), only));
             });
@@ -24,6 +25,15 @@ pub(super) fn hang_up(types: &Types<'_>, body: &Expr, expr: &Expr) -> Option<(Ex
         }
         _ => reading(types, expr)?,
     };
+    // One that the function or the closure was given ends with it.
+    let is_given = match &lent(receiver).kind {
+        ExprKind::Local(local) => local.0 < body.params,
+        ExprKind::Field { base, .. } => {
+            matches!(types.kind(base.ty), TyKind::Tuple(_)) && variable_of(base) == Some(Local(0))
+        }
+        _ => false,
+    };
+    let receiver = if is_given { lent(receiver) } else { receiver };
     (types.is_receiver(receiver.ty) && !reads_all).then_some((expr.id, Idiom::HangUp(receiver.ty)))
 }
 

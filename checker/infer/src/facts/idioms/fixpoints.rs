@@ -3,7 +3,7 @@
 //! If a rule that applies goes on applying as the set grows, they end with the least set that is closed under
 //! the rules, in whatever order those are tried. Only the number of rounds varies, so nothing may count them.
 
-use det_check_ir::spec::{Class, Term, Word};
+use det_check_ir::spec::{Class, ExtraWord, Term, Word};
 use det_check_ir::{BinaryOp, Local, UnaryOp};
 
 use super::Idiom;
@@ -59,17 +59,16 @@ pub(super) fn round<'r>(types: &'r Types<'r>, id: FnId, body: &'r Body) -> Optio
     let (function, mut added) = (types.program.function(id), Vec::new());
     body.value.for_each_inside(&mut |it| added.extend(insertion(types, it)));
     let set = added.first()?.0;
-    let (ExprKind::Field { index, .. }, Some(Local(0)), None) = (&set.kind, variable_of(set), function.entry) else {
-        return None;
-    };
+    let at = variable_of(set).filter(|it| it.0 < body.params && function.entry.is_none())?.0;
+    let field = if let ExprKind::Field { index, .. } = set.kind { Some(index) } else { None };
     let flag = if let ExprKind::Local(flag) = body.value.tail().kind { Some(flag) } else { None };
     let mut rules = Rules { types, set, flag, added: added.into_iter().map(|it| it.1).collect(), reads: Vec::new() };
     let ExprKind::Block(block) = &body.value.bare().kind else {
-        return rules.statement(&body.value).then(|| rules.if_repeated(id, *index))?;
+        return rules.statement(&body.value).then(|| rules.if_repeated(id, at, field))?;
     };
     let mut steps =
         block.statements.iter().map(Statement::value).chain(block.tail.as_deref().filter(|_| flag.is_none()));
-    steps.all(|it| rules.statement(it)).then(|| rules.if_repeated(id, *index))?
+    steps.all(|it| rules.statement(it)).then(|| rules.if_repeated(id, at, field))?
 }
 
 /// The first statement of a round, its walk, and either the flag or the comparison that ends the loop.
@@ -132,19 +131,31 @@ fn reaches(code: &Expr, place: &Expr) -> bool {
 }
 
 impl<'r> Rules<'r> {
-    fn if_repeated(&self, method: FnId, field: u32) -> Option<Vec<(ExprId, Idiom)>> {
+    fn if_repeated(&self, method: FnId, at: u32, field: Option<u32>) -> Option<Vec<(ExprId, Idiom)>> {
         let (mut uses, mut loops) = (0, 0);
         let is_round =
             |it: &Expr| matches!(&it.bare().kind, ExprKind::Call { callee, .. } if callee.function == method);
-        let is_length = |it: &Expr| matches!(modelled(self.types, it), Some((Term::Word(Word::Length, _), [own])) if matches!(own.bare().kind, ExprKind::Field { index, .. } if index == field));
+        let is_length = |it: &Expr, round: &Expr| {
+            let (Some((Term::Word(Word::Length, _), [own])), ExprKind::Call { args, .. }) =
+                (modelled(self.types, it), &round.bare().kind)
+            else {
+                return false;
+            };
+            match (&own.bare().kind, field) {
+                (ExprKind::Field { base, index, .. }, Some(field)) => {
+                    *index == field && variable_of(base) == variable_of(lent(&args[at as usize]))
+                }
+                _ => field.is_none() && variable_of(own) == variable_of(lent(&args[at as usize])),
+            }
+        };
         let repeats = |body: &Expr| match (&only_statement(body).kind, parts(only_statement(body))) {
             (ExprKind::If { condition, then, .. }, _) if self.flag.is_some() => {
                 is_round(condition) && has_no_effect(self.types, then)
             }
             (_, Some((start, round, test))) => {
                 is_round(round)
-                    && is_length(start.value())
-                    && matches!(&test.kind, ExprKind::Binary(BinaryOp::Eq, left, right) if is_length(left) != is_length(right))
+                    && is_length(start.value(), round)
+                    && matches!(&test.kind, ExprKind::Binary(BinaryOp::Eq, left, right) if is_length(left, round) != is_length(right, round))
             }
             _ => false,
         };
@@ -201,6 +212,13 @@ impl<'r> Rules<'r> {
             (_, Some((Term::Word(Word::Has, _), [set, key]))) if same(set, self.set) && self.is_inert(key) => {
                 self.reads.push(condition.id);
                 wanted || self.added.iter().all(|it| same(original(self.types, it), original(self.types, key)))
+            }
+            (_, Some((model, args)))
+                if let Some((ExtraWord::Within, [Term::Variable(part), Term::Variable(whole)])) =
+                    ExtraWord::of(model) =>
+            {
+                self.reads.push(condition.id);
+                wanted && same(&args[*whole], self.set) && self.is_inert(&args[*part])
             }
             (_, Some((model, [source, test]))) if wanted && is_quantifier(self.types, condition, model) => {
                 self.reads.push(condition.id);

@@ -23,6 +23,7 @@ pub(crate) use self::calls::completed;
 pub(crate) use self::cells::operands as cell_operands;
 pub(crate) use self::extrema::operands as extremum_operands;
 pub(crate) use self::guards::Guard;
+pub(crate) use self::pulls::tested_pull;
 pub(crate) use self::selections::Selection;
 pub(crate) use self::shapes::{any_term, family, operands};
 pub(super) use self::shapes::{has_word, lent, mentions, modelled, original, same, same_in, variable_of};
@@ -58,7 +59,7 @@ pub(crate) enum Idiom {
     FoldStep,
     /// `cell.set(cell.get() + x)`, or `if x > cell.get() { cell.set(x) }`.
     CellUpdate,
-    /// This path is that of a file which the same block moves away.
+    /// This path is that of a file which the same block, or its struct, moves away.
     ScratchPath,
     /// This drops a receiver of the given type, which may not have had every message.
     HangUp(Ty),
@@ -91,7 +92,7 @@ pub(super) fn find(types: &Types<'_>, id: FnId, body: &Body) -> Found {
     found.extend(fixpoints::round(types, id, body).into_iter().flatten());
     body.value.for_each_inside(&mut |expr| {
         found.extend(calls::must_succeed(types, expr));
-        found.extend(channels::hang_up(types, &body.value, expr));
+        found.extend(channels::hang_up(types, body, expr));
         found.extend(distances::distance(types, id, body, expr).map(|it| (expr.id, it)));
         match &expr.kind {
             ExprKind::Call { args, .. } if args.len() == 2 => {
@@ -110,6 +111,7 @@ pub(super) fn find(types: &Types<'_>, id: FnId, body: &Body) -> Found {
                 found.extend(pulls::work_list(types, expr).or_else(|| pulls::eviction(types, expr)))
             }
 
+            ExprKind::Construct { .. } => found.extend(calls::scratch_fields(types, body, expr)),
             ExprKind::Assign { .. } => found.extend(extrema::optional(types, expr).map(|it| (expr.id, it))),
             ExprKind::Block(block) => {
                 found.extend(calls::scratch_paths(types, block).chain(fixpoints::find(types, block)));

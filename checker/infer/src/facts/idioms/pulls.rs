@@ -1,7 +1,7 @@
 //! Code that takes the elements of something one at a time.
 
-use det_check_ir::Local;
 use det_check_ir::spec::{Class, Term, Word};
+use det_check_ir::{Local, UnaryOp};
 
 use super::Idiom;
 use super::shapes::{any_term, has_word, lent, mentions, modelled, only_statement, original, same, variable_of};
@@ -12,7 +12,9 @@ use crate::program::{Block, Expr, ExprId, ExprKind, Pattern, Statement, TyKind, 
 pub(super) fn work_list(types: &Types<'_>, repetition: &Expr) -> Option<(ExprId, Idiom)> {
     let (pull, body) = match &repetition.kind {
         ExprKind::Walk(walk) if let WalkSource::Pull(call) = &walk.source => (call, &walk.body),
-        ExprKind::Loop { body, .. } => (body.first_call()?, &**body),
+        ExprKind::Loop { body, .. } => {
+            tested_pull(types, body).map_or_else(|| Some((body.first_call()?, &**body)), |it| Some((it.0, it.1)))?
+        }
         _ => return None,
     };
     let ExprKind::Call { callee, args } = &pull.kind else { return None };
@@ -21,6 +23,15 @@ pub(super) fn work_list(types: &Types<'_>, repetition: &Expr) -> Option<(ExprId,
     types.library.function(callee.function, &callee.args).filter(|it| it.pulls)?;
     let mut additions = 0;
     (only_adds(types, body, (list, pull.id), &mut additions) && additions > 0).then_some((pull.id, Idiom::WorkList))
+}
+
+/// `while !list.is_empty() { let next = list.pop().unwrap(); .. }`: the call, the iteration and the way out.
+pub(crate) fn tested_pull<'e>(types: &Types<'_>, body: &'e Expr) -> Option<(&'e Expr, &'e Expr, &'e Expr)> {
+    let ExprKind::If { condition, then, otherwise: Some(otherwise) } = &only_statement(body).kind else { return None };
+    let ExprKind::Unary(UnaryOp::Not, test) = &condition.kind else { return None };
+    let (Term::Word(Word::Length, _), [list]) = modelled(types, test)? else { return None };
+    let (Term::Word(Word::Payload, _), [pull, ..]) = modelled(types, then.first_call()?)? else { return None };
+    matches!(modelled(types, pull)?.1, [own] if same(lent(own), list)).then_some((pull, then, otherwise))
 }
 
 fn only_adds(types: &Types<'_>, expr: &Expr, (list, pull): (&Expr, ExprId), additions: &mut u32) -> bool {

@@ -4,14 +4,15 @@ use det_check_ir::spec::{Term, Word};
 use det_check_ir::{Local, UnaryOp};
 
 use super::shapes::{has_word, modelled};
+use crate::domain::FieldIndex;
 use crate::facts::Types;
 use crate::program::{Expr, ExprKind, Literal, Pattern, Ty, TyKind};
 
 pub(crate) struct Selection {
     /// The variants that may pass, each with its number of fields.
     pub(crate) variants: Vec<(u32, u32)>,
-    /// The enum is the second half of a pair.
-    pub(crate) is_of_value: bool,
+    /// Where in an element the enum is.
+    pub(crate) path: Vec<FieldIndex>,
 }
 
 pub(super) fn find(types: &Types<'_>, call: &Expr) -> Option<Selection> {
@@ -23,16 +24,20 @@ pub(super) fn find(types: &Types<'_>, call: &Expr) -> Option<Selection> {
     let closure = &types.program.body(*body)?.value;
     let (subject, may_pass) = test(types, closure.tail(), true)?;
     let (ty, element) = (types.referent(subject.ty), types.referent(types.element_type(source.ty)));
-    let is_of_value = matches!(types.kind(element), TyKind::Tuple([key, value]) if types.referent(*value) == ty && types.referent(*key) != ty);
-    let (TyKind::Adt(id, _), true) = (types.kind(ty), is_element(types, subject) && (is_of_value || ty == element))
-    else {
-        return None;
-    };
+    let (root, mut path) = element_part(types, subject)?;
+    match types.kind(element) {
+        _ if root == element => {}
+        TyKind::Tuple([key, value]) if types.referent(*value) == root && types.referent(*key) != root => {
+            path.insert(0, FieldIndex::VALUE)
+        }
+        _ => return None,
+    }
+    let TyKind::Adt(id, _) = types.kind(ty) else { return None };
     let all = (0..).zip(&types.program.adt(id).variants).map(|(at, fields)| (at, fields.len() as u32));
     let variants: Vec<_> = all.filter(|(at, _)| may_pass(*at)).collect();
 
-    (variants.len() == 1 && !does_more(closure) && !types.has_one_variant(ty) && !is_recursive(types, ty))
-        .then_some(Selection { variants, is_of_value })
+    (variants.len() == 1 && !does_more(closure) && !types.has_one_variant(ty) && !is_recursive(types, root))
+        .then_some(Selection { variants, path })
 }
 
 type Passes<'e> = Box<dyn Fn(u32) -> bool + 'e>;
@@ -72,12 +77,16 @@ fn covers(pattern: &Pattern, wanted: u32) -> Option<bool> {
     }
 }
 
-/// Whether a place in a closure is a parameter, or a half of one.
-fn is_element(types: &Types<'_>, place: &Expr) -> bool {
+/// The type of the closure's variable that a place is in, and the fields that lead there.
+fn element_part(types: &Types<'_>, place: &Expr) -> Option<(Ty, Vec<FieldIndex>)> {
     match &place.bare().kind {
-        ExprKind::Deref(inner) => is_element(types, inner),
-        ExprKind::Field { base, .. } => matches!(types.kind(base.ty), TyKind::Tuple(_)) && is_element(types, base),
-        kind => matches!(kind, ExprKind::Local(Local(1..))),
+        ExprKind::Deref(inner) => element_part(types, inner),
+        ExprKind::Field { base, index, count } => {
+            let (root, path) = element_part(types, base)?;
+            Some((root, [&path[..], &[FieldIndex::of_struct(*index, *count)]].concat()))
+        }
+        ExprKind::Local(Local(1..)) => Some((types.referent(place.ty), Vec::new())),
+        _ => None,
     }
 }
 
