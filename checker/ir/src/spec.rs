@@ -377,6 +377,7 @@ keywords! {
         HasThreads = "has_threads"(""),
         Present = "assume_present"("v"),
         Within = "within"("vv"),
+        Just = "just"("v"),
     }
 }
 

@@ -61,6 +61,18 @@ impl tempfile::{TempDir, NamedTempFile} {
     #[help("keep the temporary name out of the output: show a fixed name, or the path below the temporary folder")]
     #[does(temporary_file())] fn new();
 }
+impl tempfile::NamedTempFile {
+    #[does(opened(self))] fn as_file, into_file(self);
+    #[does(open(cell(opened(*self))))] fn as_file_mut(&mut self);
+    #[does(io(opened(self)))] fn reopen(&self);
+    #[does(self)] fn into_temp_path(self);
+}
+impl tempfile::TempPath {
+    #[does(change_file(path, ()))] fn persist, persist_noclobber(self, path);
+}
+impl tempfile::{TempDir, NamedTempFile, TempPath} {
+    #[does(io(()))] fn close(self);
+}
 
 // A walk is the sequence of its entries from the start, which its builder can sort.
 let walk_folder = |path| map(payload(0, list_folder(path)), |entry| io(image(payload(0, entry), path)));

@@ -121,7 +121,8 @@ impl core::iter::Peekable {
 
 mod core::iter {
     #[does(empty())] fn empty();
-    #[does(sequence(element))] fn once, repeat(element);
+    #[does(just(element))] fn once(element);
+    #[does(sequence(element))] fn repeat(element);
     #[does(counted(sequence(element), count))] fn repeat_n(element, count);
     #[does(sequence(repeat(|| make())))] fn once_with, repeat_with(make);
     #[does(flatten(sequence(repeat(|| make()))))] fn from_fn(make);

@@ -50,6 +50,9 @@ impl std::sync::{Mutex, RwLock} {
 impl std::sync::PoisonError {
     #[does(self)] fn into_inner(self);
 }
+impl core::fmt::{Debug, Display} for std::sync::PoisonError {
+    #[does(write(formatter, det()); io(()))] fn fmt(&self, formatter);
+}
 impl std::sync::Condvar {
     #[does(locked(guard))] fn wait(&self, guard);
     #[does(repeat(|| test(guard)); locked(guard))] fn wait_while(&self, guard, test);

@@ -14,7 +14,8 @@
 struct alloc::boxed::Box, core::pin::Pin, core::cell::{Ref, LazyCell},
     std::sync::{LazyLock, RwLockReadGuard}, std::thread::LocalKey, std::io::{BufWriter, LineWriter, Cursor};
 #[pointer] #[forgets] struct core::mem::{ManuallyDrop, MaybeUninit};
-#[shared_pointer] struct alloc::rc::{Rc, Weak}, alloc::sync::{Arc, Weak};
+#[shared_pointer] struct alloc::rc::Rc, alloc::sync::Arc;
+#[shared_pointer] #[forgets] struct alloc::rc::Weak, alloc::sync::Weak;
 #[cell]
 struct core::cell::{Cell, RefCell, OnceCell, UnsafeCell}, std::sync::{Mutex, RwLock, OnceLock, Once},
     core::sync::atomic::{

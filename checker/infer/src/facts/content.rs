@@ -2,11 +2,12 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use det_check_ir::spec::{Class, Role, TraitClass};
+use det_check_ir::spec::{Class, Role, Term, TraitClass, Word};
 use det_check_ir::{CrateKind, Rule, Sink, StaticId, TraitId};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
+use super::idioms::any_term;
 use super::types::Types;
 use crate::domain::{FieldIndex, Kinds};
 use crate::limits::{DEEPEST_NESTING, MOST_GROWING_TYPES};
@@ -240,6 +241,7 @@ impl Types<'_> {
             Content::Special(method) if self.is_local_adt(ty) && self.is_active(method) => {
                 return Some(self.is_special(ty, method));
             }
+            Content::Special(method) if self.ignores_its_value(ty, method) => return Some(false),
             Content::Special(method) => self.is_special(ty, method),
             Content::OwnCell
                 if is_reference || matches!(class, Class::Pointer { shared: true } | Class::SharedCell) =>
@@ -330,6 +332,17 @@ impl Types<'_> {
             && !self.is_local(adt.krate)
             && !self.is_specified(adt.krate)
             && !self.all_fields(id, args).iter().any(hides)
+    }
+
+    /// Whether a method shows the same of every value of the type, as `Debug` does of a `dyn Any`.
+    fn ignores_its_value(&self, ty: Ty, method: FnId) -> bool {
+        match self.kind(ty) {
+            TyKind::Dyn(Some(id)) => self.library.trait_class(id) == TraitClass::Marker && !self.is_active(method),
+            _ => self.library.for_type(method, ty).and_then(|it| it.model.as_ref()).is_some_and(|model| {
+                !self.is_active(method)
+                    && !any_term(model, &|it| matches!(it, Term::Variable(0) | Term::Word(Word::Assume, _)))
+            }),
+        }
     }
 
     fn is_active(&self, method: FnId) -> bool {

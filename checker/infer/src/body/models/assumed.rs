@@ -2,13 +2,15 @@
 //! may pass on whatever it is given, in any way that its signature allows.
 
 use det_check_ir::spec::{Class, Role, TraitClass};
-use det_check_ir::{ApiExit, CrateKind, Rule};
+use det_check_ir::{ApiExit, CrateKind, Rule, Sink};
 
 use super::output::opened;
 use super::{made, observation, output, sequence};
 use crate::body::frame::{Frame, Typed};
 use crate::body::{control, memory, operations, outputs};
-use crate::domain::{Access, Code, Fact, Kinds, Location, Place, Projection, Referent, Tag, Taint, Target, Value};
+use crate::domain::{
+    Access, Code, Fact, FieldIndex, Kinds, Location, Place, Projection, Referent, Tag, Taint, Target, Value,
+};
 use crate::facts::{Content, Types};
 use crate::program::{Function, Instance, TraitRef, Ty, TyKind, hash_of};
 use crate::summary::{Question, Seen};
@@ -24,6 +26,35 @@ enum Reach {
 }
 
 pub(crate) fn call_by_signature(frame: &mut Frame<'_>, callee: &Instance, args: &[Typed], result: Ty) -> Value {
+    if adds_context(frame.types, callee, args, result) {
+        return with_context(frame, callee, args, result);
+    }
+    pass_arguments_on(frame, callee, args, result)
+}
+
+/// Whether a function makes a `Result` of another, with a success that it can know nothing about.
+fn adds_context(types: &Types<'_>, callee: &Instance, args: &[Typed], result: Ty) -> bool {
+    let (function, is_result) =
+        (types.program.function(callee.function), |ty| types.class(ty) == Class::Optional { present: 0 });
+    let success = types.type_arg(function.result, 0);
+    args.first().is_some_and(|it| is_result(it.ty) && types.type_arg(it.ty, 0) == types.type_arg(result, 0))
+        && is_result(result)
+        && matches!(types.kind(success), TyKind::Param(_))
+        && types.program.bounds(callee.function).iter().all(|it| !it.args.contains(&success))
+        && function.params.iter().skip(1).all(|it| !mentions(types, it.ty, success))
+}
+
+fn with_context(frame: &mut Frame<'_>, callee: &Instance, args: &[Typed], result: Ty) -> Value {
+    let (outcome, mut args) = (args[0].value.clone(), args.to_vec());
+    args[0].value = outcome.field(FieldIndex::payload(1)).or_det();
+    let is_failure = args[0].value.is_failure();
+    args.iter_mut().skip(1).filter(|_| is_failure).for_each(|it| it.value = opened(&it.value));
+    let error = pass_arguments_on(frame, callee, &args, frame.types.type_arg(result, 1)).or_det();
+    let success = Value::data(0, false, vec![outcome.field(FieldIndex::payload(0))]);
+    success.join(&Value::data(1, false, vec![error])).under(&outcome.outline(None))
+}
+
+fn pass_arguments_on(frame: &mut Frame<'_>, callee: &Instance, args: &[Typed], result: Ty) -> Value {
     let types = frame.types;
     let function = types.program.function(callee.function);
     let krate = types.program.krate(function.krate);
@@ -50,7 +81,11 @@ pub(crate) fn call_by_signature(frame: &mut Frame<'_>, callee: &Instance, args: 
             types.library.trait_class(bound.id) == TraitClass::Showing && is_special_in(frame, bound, arg.ty)
         };
         if own.peek().is_none() || !own.all(|bound| is_shown(&bound)) {
-            taint.add(&if reads { read_from(frame, arg) } else { frame.store.taint_of(&arg.value) });
+            taint.add(&if reads || is_a_file(types, arg.ty) {
+                read_from(frame, arg)
+            } else {
+                frame.store.taint_of(&arg.value)
+            });
         }
     }
     taint.add(&operations::taint_of_all(frame, args.get(function.params.len()..).unwrap_or_default()));
@@ -108,6 +143,11 @@ pub(crate) fn call_by_signature(frame: &mut Frame<'_>, callee: &Instance, args: 
 pub(crate) fn call_opaque(frame: &mut Frame<'_>, args: &[Typed], result: Ty, source: Taint) -> Value {
     let taint = operations::taint_of_all(frame, args).union(&source);
     pass_on(frame, args, result, taint, Reach::Anything)
+}
+
+/// What is done with an open file does not show its name.
+fn is_a_file(types: &Types<'_>, ty: Ty) -> bool {
+    types.stream(ty) == Some(Sink::File)
 }
 
 fn is_special_in(frame: &Frame<'_>, bound: &TraitRef, ty: Ty) -> bool {

@@ -166,15 +166,15 @@ pub(crate) fn collected(frame: &mut Frame<'_>, source: &Typed, ty: Ty) -> Value 
         (Class::Optional { present }, _) => collected_unless_absent(frame, &list, present, types.type_arg(ty, 0)),
         (Class::Set(_) | Class::Map(_), _) | (_, TyKind::Tuple(_)) => {
             let empty = default_value(frame, ty);
-            memory::lend(frame, empty, |frame, pointer| {
+            let (_, filled) = memory::lend(frame, empty, |frame, pointer| {
                 let collection = Typed::new(pointer, types.reference(ty, true));
                 walk::walk(frame, &sequence, None, &mut |frame, element| {
                     collection::add(frame, &collection, &Typed::new(element, element_type));
                     Value::Det
                 });
                 Value::Det
-            })
-            .1
+            });
+            if sequence.single && types.is_collection(ty) { filled.with_one_at_most() } else { filled }
         }
         _ => operations::holding(frame, &[list.value]),
     }

@@ -20,6 +20,12 @@ pub(crate) fn eval_word(frame: &mut Frame<'_>, word: ExtraWord, operands: &[Term
         (ExtraWord::AsImage, _, [value, whole, rest @ ..]) => {
             return value.with(operations::as_image(frame, &value.value, &whole.value, &values_of(rest)), value.ty);
         }
+        (ExtraWord::Just, _, [element]) => {
+            return Typed::new(
+                Value::sequence_of(element.value.detached()).with_one_at_most(),
+                types.slice(element.ty),
+            );
+        }
         (ExtraWord::Listing, _, [entry, count]) => {
             return Typed::new(files::listing(&entry.value, &count.value), types.slice(types.unknown));
         }

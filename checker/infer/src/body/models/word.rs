@@ -239,8 +239,17 @@ fn untyped_word(
         (Word::IsInexact, _, [like]) => Fact::Bool(types.holds(like.ty, Content::Inexact)).into(),
         (Word::IsOptional, _, [like]) => Fact::Bool(matches!(types.class(like.ty), Class::Optional { .. })).into(),
         (Word::Reinterpret, _, [value, like]) => {
-            let is_pointer =
-                types.is_address(value.ty) || types.peeled(value.ty) != value.ty || types.pointee(value.ty).is_some();
+            // A copy is made of what the argument refers to.
+            let ty = model
+                .callee
+                .args
+                .first()
+                .copied()
+                .filter(|it| types.reference(*it, false) == value.ty)
+                .unwrap_or(value.ty);
+            let is_inline = |ty| types.properties(ty).forgets && types.class(ty) == Class::Pointer { shared: false };
+            let ty = if is_inline(ty) { types.type_arg(ty, 0) } else { ty };
+            let is_pointer = types.is_address(ty) || types.peeled(ty) != ty || types.pointee(ty).is_some();
             let shows_address = is_pointer && matches!(types.kind(like.ty), TyKind::Int { .. } | TyKind::Slice(_));
             if shows_address {
                 model::new_source(frame, Rule::Address, false, model).into()

@@ -4,7 +4,7 @@ use det_check_ir::spec::{Class, Term, Word};
 use det_check_ir::{Local, UnaryOp};
 
 use super::Idiom;
-use super::shapes::{any_term, has_word, lent, mentions, modelled, only_statement, original, same, variable_of};
+use super::shapes::{any_term, has_word, lent, mentions, modelled, only_statement, original, owner, same, variable_of};
 use crate::facts::{Content, Types};
 use crate::program::{Block, Expr, ExprId, ExprKind, Pattern, Statement, TyKind, WalkSource};
 
@@ -96,12 +96,6 @@ fn searched<'e>(types: &Types<'_>, call: &'e Expr) -> Option<&'e Expr> {
     };
     let is_cut = has_word(modelled(types, call)?.0, &[Word::Counted]);
     (rest.iter().all(is_fixed_test) && !is_cut).then_some(table)
-}
-
-/// The place behind an argument's borrows and guards.
-fn owner<'e>(types: &Types<'_>, arg: &'e Expr) -> &'e Expr {
-    let inner = original(types, lent(arg));
-    if inner.id == arg.id { arg } else { owner(types, inner) }
 }
 
 /// Lists the statements of a block, apart from those that give one of the `keys` another name.

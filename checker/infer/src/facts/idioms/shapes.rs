@@ -121,6 +121,7 @@ pub(crate) fn original<'e>(types: &Types<'_>, expr: &'e Expr) -> &'e Expr {
     let is_text = |it: &Expr| types.class(types.referent(it.ty)) == Class::Text;
     match (&expr.bare().kind, modelled(types, expr)) {
         (_, Some((Term::Variable(0) | Term::Word(Word::Reborrow | Word::Clone, _), [only]))) => original(types, only),
+        (_, Some((Term::Load(guard), [only]))) if matches!(**guard, Term::Variable(0)) => original(types, lent(only)),
         (_, Some((model, [only])))
             if is_text(only) && is_text(expr) && has_word(model, &[Word::Observe, Word::Convert]) =>
         {
@@ -131,6 +132,12 @@ pub(crate) fn original<'e>(types: &Types<'_>, expr: &'e Expr) -> &'e Expr {
         }
         _ => expr.bare(),
     }
+}
+
+/// The place behind an argument's borrows and guards.
+pub(super) fn owner<'e>(types: &Types<'_>, arg: &'e Expr) -> &'e Expr {
+    let inner = original(types, lent(arg));
+    if inner.id == arg.id { arg } else { owner(types, inner) }
 }
 
 pub(crate) fn mentions(expr: &Expr, variable: Local) -> bool {

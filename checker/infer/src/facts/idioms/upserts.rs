@@ -3,7 +3,9 @@
 use det_check_ir::spec::{Class, Family, Role, Term, Word};
 use det_check_ir::{BinaryOp, BindMode, Local};
 
-use super::shapes::{Captures, family, has_word, lent, modelled, only_statement, operands, original, same, same_in};
+use super::shapes::{
+    Captures, family, has_word, lent, modelled, only_statement, operands, original, owner, same, same_in,
+};
 use super::{Idiom, Start};
 use crate::facts::{Content, Types};
 use crate::program::{Block, Expr, ExprId, ExprKind, Pattern, Statement};
@@ -92,8 +94,9 @@ fn sole_element<'e>(types: &Types<'_>, made: &'e Expr) -> Option<&'e Expr> {
             };
             let (list, element) = addition(types, filling)?;
             let is_empty = matches!(modelled(types, empty)?.0, Term::Word(Word::Empty | Word::Default, _));
-            let is_own = matches!(lent(list).kind, ExprKind::Local(local) if block.locals.contains(&local));
-            (is_empty && is_own && types.class(empty.ty) != Class::Opaque && same(lent(list), block.tail.as_deref()?))
+            let list = owner(types, list);
+            let is_own = matches!(list.kind, ExprKind::Local(local) if block.locals.contains(&local));
+            (is_empty && is_own && types.class(empty.ty) != Class::Opaque && same(list, block.tail.as_deref()?))
                 .then_some(element)
         }
         _ => None,
@@ -105,7 +108,7 @@ fn leads_to_slot(types: &Types<'_>, expr: &Expr, pointer: Local) -> bool {
     match (&expr.bare().kind, modelled(types, expr)) {
         (ExprKind::Local(local), _) => *local == pointer,
         (ExprKind::Borrow { place: inner, .. } | ExprKind::Deref(inner), _) => leads_to_slot(types, inner, pointer),
-        (_, Some((Term::Word(Word::Slot, _), [entry]))) => leads_to_slot(types, entry, pointer),
+        (_, Some((Term::Word(Word::Slot | Word::Reborrow, _), [entry]))) => leads_to_slot(types, entry, pointer),
         _ => false,
     }
 }
