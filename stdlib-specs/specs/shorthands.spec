@@ -51,3 +51,5 @@ let reduce = |all, step| either(
 );
 // Takes out the elements that a lazy iterator gets as far as.
 let extract = |collection, taken| { *collection = counted(*collection, length(taken)); lazily(taken, collection) };
+// A pair of collections, each with some of the elements.
+let halves = |some| (collect(some, type_arg(0, result_type())), collect(some, type_arg(1, result_type())));

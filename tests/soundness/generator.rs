@@ -5,7 +5,7 @@
 use fastrand::Rng;
 
 use crate::steps::{self, Step, Type};
-use crate::{closures, loops};
+use crate::{closures, loops, proofs};
 
 const IMPORTS: &str = "use std::cell::{Cell, RefCell};
 use std::cmp::Reverse;
@@ -63,7 +63,7 @@ impl Draft {
     }
 
     fn step(&mut self, input: &Value) -> Value {
-        let choice = self.random.u8(..10);
+        let choice = self.random.u8(..12);
         if choice < 3 {
             let (items, expression) = pick(&mut self.random, steps::CARRIERS);
             return self.bind(input.ty, items, expression, Some(input));
@@ -84,6 +84,11 @@ impl Draft {
         {
             let ((_, to, expression), items) = *pick(&mut self.random, fitting);
             return self.bind(to, items, expression, Some(input));
+        }
+        if choice >= 10
+            && let Some(walk) = proofs::compose(&mut self.random, input.ty)
+        {
+            return self.bind(walk.ty, &walk.items, &walk.expression, Some(input));
         }
         let fitting: Vec<Step> = steps::STEPS.iter().copied().filter(|(from, ..)| *from == input.ty).collect();
         let (_, to, expression) = pick(&mut self.random, &fitting);

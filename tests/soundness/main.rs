@@ -9,6 +9,7 @@ mod closures;
 mod execution;
 mod generator;
 mod loops;
+mod proofs;
 mod steps;
 
 use std::env;

@@ -92,7 +92,7 @@ fn with_facts<R: Send>(
     Program::serve(source, &|done, total| (options.progress)("Reading functions", done, total), |program| {
         let library = Library::new(program, specs);
         check_specs(&library)?;
-        let types = &Types::new(program, specs, &library);
+        let types = &Types::new(program, specs, &library, settings);
         let probe = program
             .functions
             .iter()

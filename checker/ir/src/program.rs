@@ -45,6 +45,11 @@ pub trait Program {
     fn code(&self, _ty: Ty) -> Option<Instance> {
         None
     }
+    /// Whether it is a trait of the workspace that no crate outside can implement.
+    #[doc(hidden)]
+    fn is_sealed(&self, _id: TraitId) -> bool {
+        false
+    }
     /// Text that tells apart types of the same [`kind`](Program::kind), such as `u8` and `u32`.
     #[doc(hidden)]
     fn spelling(&self, _ty: Ty) -> String {

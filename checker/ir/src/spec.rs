@@ -378,6 +378,7 @@ keywords! {
         Present = "assume_present"("v"),
         Within = "within"("vv"),
         Just = "just"("v"),
+        Fixed = "fixed"("v"),
     }
 }
 

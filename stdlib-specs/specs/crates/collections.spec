@@ -18,6 +18,7 @@ struct hashbrown::hash_map::{Iter, IterMut, IntoIter, Keys, Values, ValuesMut, D
 #[cfg(version = "2")] #[fixed_hasher] struct rustc_hash::{FxBuildHasher, FxSeededState};
 
 impl ahash::RandomState {
+    #[does(fixed(mix(a, b, c, d)))] fn with_seeds(a, b, c, d);
     #[help("use `RandomState::with_seeds` with fixed seeds")]
     #[source(random)] fn new, with_seed, generate_with();
     #[does(mix(seed(self), observe(core::hash::Hash::hash, value)))] fn hash_one(&self, value);

@@ -79,6 +79,7 @@ impl rayon::iter::{ParallelIterator, IndexedParallelIterator} for _ {
     #[varies("the error that {} stops at", "whichever thread fails first wins")]
     #[help("collect into a `Vec` of results, and then take the first error from that")]
     #[does(collect_racing(self, result_type()))] fn collect, unzip(self);
+    #[does(halves(filter(self, |element| mix(test(element)))))] fn partition(self, test);
     #[does(*target = items(self))] fn collect_into_vec(self, target);
     #[does(
         for element in shuffle(concurrency, self) { attempt(act(element), |stopped| return stopped) };

@@ -33,6 +33,8 @@ impl itertools::Itertools for _ {
     #[does(group(self))] fn into_group_map(self);
     #[does(group(map(self, |element| (key(element), element))))] fn into_group_map_by(self, key);
     #[does(collect(counted(map(self, |element| display(element)), separator), result_type()))] fn join(&mut self, separator);
+    #[does(filter(self, |outcome| case(outcome, |value| test(value), |_| det())))] fn filter_ok(self, test);
+    #[does(map(self, |outcome| case(outcome, |value| ok(change(value)), |error| err(error))))] fn map_ok(self, change);
     #[does(collect(self, result_type()))] fn try_collect(self);
 }
 #[cfg(not(any(version = "0.8", version = "0.9", version = "0.10", version = "0.11", version = "0.12")))]
@@ -43,4 +45,6 @@ impl itertools::Itertools for _ {
 }
 mod itertools {
     #[does(sorted(source))] fn sorted(source);
+    #[does(chain(first, second))] fn chain(first, second);
+    #[does(items(source))] fn rev(source);
 }

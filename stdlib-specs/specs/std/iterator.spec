@@ -58,12 +58,7 @@ impl core::iter::{Iterator, DoubleEndedIterator, ExactSizeIterator} for _ {
 
     #[does(for element in self { act(element) })] fn for_each(self, act);
     #[does(collect(self, result_type()))] fn collect, unzip(self);
-    #[does(
-        let all = items(self);
-        let half = filter(all, |element| mix(test(element)));
-        (collect(half, type_arg(0, result_type())), collect(half, type_arg(1, result_type())))
-    )]
-    fn partition(self, test);
+    #[does(halves(filter(items(self), |element| mix(test(element)))))] fn partition(self, test);
     #[does(fold(self, initial, |state, element| step(state, element)))] fn fold, rfold(self, initial, step);
     #[does(let all = items(self); maybe(length(all), reduce(all, step)))]
     fn reduce(self, step);

@@ -62,7 +62,7 @@ pub(crate) struct Analysis<'db> {
     pub(super) resolved: Memo<(FnId, TypeArgs), Option<Instance>>,
     pub(super) headers: OnceCell<FxHashMap<hir::TraitId, Headers<'db>>>,
     pub(super) inherent: Memo<ra_ap_base_db::Crate, Rc<InherentImpls>>,
-    pub(super) exported: OnceCell<FxHashSet<hir::FunctionId>>,
+    pub(super) exported: OnceCell<FxHashSet<hir::ModuleDefId>>,
     pub(super) expansions: Memo<MacroCallId, Expansion>,
     pub(super) invalid_qualifiers: RefCell<Vec<Gap>>,
 }

@@ -1,8 +1,8 @@
-//! Finds the functions of the workspace's libraries that another crate can call.
+//! Finds the items of the workspace's libraries that another crate can reach.
 
 use det_check_ir::CrateKind;
 use ra_ap_hir_def::nameres::crate_def_map;
-use ra_ap_hir_def::{AssocItemId, FunctionId, GenericDefId, ImplId, ModuleDefId};
+use ra_ap_hir_def::{AssocItemId, GenericDefId, ImplId, ModuleDefId};
 use ra_ap_hir_ty::GenericPredicates;
 use ra_ap_hir_ty::db::{HirDatabase, InternedOpaqueTyId};
 use ra_ap_hir_ty::next_solver::{AliasTy, AliasTyKind, Clause, ClauseKind, GenericArg, TyKind as HirKind};
@@ -13,12 +13,12 @@ use super::analysis::Analysis;
 use super::tables::HirTy;
 
 impl Analysis<'_> {
-    pub(super) fn is_exported(&self, id: FunctionId) -> bool {
-        self.exported.get_or_init(|| exported_functions(self)).contains(&id)
+    pub(super) fn is_exported(&self, item: impl Into<ModuleDefId>) -> bool {
+        self.exported.get_or_init(|| exported_items(self)).contains(&item.into())
     }
 }
 
-fn exported_functions(analysis: &Analysis<'_>) -> FxHashSet<FunctionId> {
+fn exported_items(analysis: &Analysis<'_>) -> FxHashSet<ModuleDefId> {
     let mut reach =
         Reach { analysis, reached: FxHashSet::default(), pending: Vec::new(), opened: FxHashSet::default() };
     for (krate, _) in analysis.graph.members().filter(|(_, it)| it.kind == CrateKind::Library) {
@@ -31,11 +31,7 @@ fn exported_functions(analysis: &Analysis<'_>) -> FxHashSet<FunctionId> {
         }
         waiting.retain(|&id| !reach.try_impl(id));
     }
-    let functions = reach.reached.into_iter().filter_map(|item| match item {
-        ModuleDefId::FunctionId(id) => Some(id),
-        _ => None,
-    });
-    functions.collect()
+    reach.reached
 }
 
 struct Reach<'a, 'db> {

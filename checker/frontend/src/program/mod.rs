@@ -107,6 +107,11 @@ impl Program for Analysis<'_> {
         self.code_of(self.hir_ty(ty))
     }
 
+    fn is_sealed(&self, id: TraitId) -> bool {
+        let id = self.trait_handles.key(id.0);
+        self.inventory.traits.contains(&id) && !self.is_exported(id)
+    }
+
     fn spelling(&self, ty: Ty) -> String {
         self.spelling_of(self.hir_ty(ty))
     }

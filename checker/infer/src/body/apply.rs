@@ -10,8 +10,8 @@ use super::frame::{Frame, Typed};
 use super::order::walk;
 use super::{memory, outputs};
 use crate::domain::{
-    EventId, Hop, HopKind, InputPath, Location, Place, Projection, Rewrite, Sequence, Sharing, Slot, Store, Taint,
-    TaintBuilder, Target, Value,
+    EventId, Hop, HopKind, InputPath, Label, Location, Place, Projection, Rewrite, Sequence, Sharing, Slot, Store,
+    Taint, TaintBuilder, Target, Value,
 };
 use crate::facts::{Blame, Demand};
 use crate::limits::{CALL_STEPS, DEEPEST_GROWING_TYPE};
@@ -116,6 +116,11 @@ pub(crate) fn call_subject(frame: &mut Frame<'_>, subject: Subject, args: &[Valu
             &mut application.outputs,
         );
     }
+    let is_source = |label: &Label| label.origin().is_some_and(|it| !it.source.order_only);
+    let result = &chosen.summary.result;
+    frame
+        .sources
+        .update(|count| count + u32::from(result.is_leaf() && result.own_taint(&[], None).labels().any(is_source)));
     let work = binding.work() + (chosen.summary.footprint.locations.len() + application.outputs.len()) as u64;
     frame.spend(CALL_STEPS + work);
     commit(frame, &chosen.summary, application)

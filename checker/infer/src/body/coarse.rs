@@ -157,6 +157,7 @@ impl<'s, 'a> Survey<'s, 'a> {
         let (facts, anything) = (self.frame.facts, self.anything.clone());
         let typed = |frame: &Frame<'_>, expr: &Expr| Typed::at(anything.clone(), frame.ty(expr.ty), Some(expr.span));
         let all = |frame: &Frame<'_>, exprs: &[Expr]| exprs.iter().map(|it| typed(frame, it)).collect::<Vec<_>>();
+        let linked = self.frame.linked();
         let mut look = |run: &dyn Fn(&mut Frame<'_>, Ty) -> Value| {
             self.look(|frame| frame.at(expr, |frame| run(frame, frame.ty(expr.ty))))
         };
@@ -199,6 +200,9 @@ impl<'s, 'a> Survey<'s, 'a> {
             },
             ExprKind::Cast(Cast::Address, _) => {
                 look(&|frame, _| frame.originate(Rule::Address, "as usize", false, None).into())
+            }
+            ExprKind::Index { base, .. } if linked.is_given_a_pointer(base.ty) => {
+                look(&|frame, _| frame.originate(Rule::Address, &facts.types.type_name(base.ty), false, None).into())
             }
             ExprKind::Assembly(_) => look(&|frame, _| frame.originate(Rule::Foreign, "asm!", false, None).into()),
             ExprKind::Construct { .. } if let Some(rule) = facts.types.properties(expr.ty).always => {

@@ -1,5 +1,6 @@
 //! The state of the abstract interpreter while it runs one body.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::hash::Hash;
 use std::panic::resume_unwind;
@@ -54,6 +55,8 @@ pub(crate) struct Frame<'a> {
     pub(crate) guard: u32,
     /// While a library calls the workspace's impls: the type of its result, and the values made for that.
     pub(crate) made: Option<(Ty, Vec<Typed>)>,
+    /// How many values have come from a source so far, orders apart.
+    pub(crate) sources: Cell<u32>,
     pub(crate) next_symbol: u32,
     /// How many of the symbols are those of the key.
     pub(crate) key_symbols: u32,
@@ -219,6 +222,7 @@ impl<'a> Frame<'a> {
         if is_off || self.facts.is_input_code(self.span) {
             return Taint::NONE;
         }
+        self.sources.update(|count| count + u32::from(!order_only));
         let subject = subject.filter(|subject| *subject != self.span);
         let kind = if self.is_derived { OriginKind::Derived } else { OriginKind::Real };
         self.origin(Source { rule, order_only, name: name.to_owned(), subject }, kind).into()

@@ -49,6 +49,7 @@ pub(crate) fn bare_frame<'a>(
         assigning: None,
         pulled: None,
         guard: 0,
+        sources: 0.into(),
         made: None,
         next_symbol: 0,
         key_symbols: 0,

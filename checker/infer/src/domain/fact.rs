@@ -13,6 +13,8 @@ pub(crate) enum Fact {
     Name(Name),
     /// Leads to the same thing whatever it is, as a descriptor and the path of the running program do.
     Handle,
+    /// A hasher of a random type, which has been given all of its seeds.
+    FixedSeed,
     /// An I/O error, or something made from one.
     Failure,
     /// An ordering that is `Equal` only if each of these pairs is identical.
@@ -58,7 +60,7 @@ pub(crate) enum Relation {
 impl Fact {
     /// It says something about the caller's data that a callee's summary can be specialised on.
     pub(crate) fn is_worth_passing(&self) -> bool {
-        matches!(self, Fact::Name(_) | Fact::Handle | Fact::Failure)
+        matches!(self, Fact::Name(_) | Fact::Handle | Fact::FixedSeed | Fact::Failure)
     }
 
     /// The same fact in the numbers of another body, as far as it has them.

@@ -31,6 +31,8 @@ pub(crate) struct Layout {
     /// The variables that nothing uses after the statement that starts with this expression.
     last_uses: FxHashMap<ExprId, Vec<Local>>,
     numbers: OnceLock<Vec<Number>>,
+    /// The variables that hold a handle from a weak one, and so leave the count as they found it.
+    upgraded: Vec<Local>,
 }
 
 impl<'a> Bodies<'a> {
@@ -102,11 +104,20 @@ impl Layout {
             ExprKind::Block(block) if block.statements.len() > SHORT_BLOCK => add_last_uses(block, &mut last_uses),
             _ => {}
         });
-        Layout { idioms: idioms::find(types, id, body), last_uses, numbers: OnceLock::new() }
+        Layout {
+            idioms: idioms::find(types, id, body),
+            last_uses,
+            numbers: OnceLock::new(),
+            upgraded: types.upgraded_variables(body),
+        }
     }
 
     pub(crate) fn idiom(&self, expr: ExprId) -> Option<Idiom> {
         if self.idioms.is_empty() { None } else { self.idioms.get(&expr).cloned() }
+    }
+
+    pub(crate) fn is_upgraded(&self, variable: Local) -> bool {
+        self.upgraded.contains(&variable)
     }
 
     pub(crate) fn dead_after(&self, statement: &Statement) -> &[Local] {

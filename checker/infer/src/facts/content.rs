@@ -266,6 +266,7 @@ impl Types<'_> {
                 true
             }
             Content::AnyCode | Content::AnyCell | Content::AnyPointer if self.own_trait(ty).is_some() => false,
+            Content::AnyOfTheCallers if self.is_sealed(ty) => false,
             Content::AnyPointer | Content::AnyCell | Content::AnyObject | Content::AnyPath if is_function_pointer => {
                 return Some(false);
             }
@@ -319,6 +320,11 @@ impl Types<'_> {
     pub(crate) fn own_trait(&self, ty: Ty) -> Option<TraitId> {
         let TyKind::Dyn(Some(id)) = self.kind(ty) else { return None };
         self.is_local(self.program.trait_(id).krate).then_some(id)
+    }
+
+    /// Whether it is an object of a trait that a library's caller cannot implement.
+    pub(crate) fn is_sealed(&self, ty: Ty) -> bool {
+        !self.has_inner_callers && self.own_trait(ty).is_some_and(|id| self.program.trait_(id).is_sealed)
     }
 
     /// It is a type of a crate without specs, whose fields tell whether its lifetime is that of a `&mut`. A

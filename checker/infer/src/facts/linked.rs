@@ -66,9 +66,10 @@ impl Linked {
             body.value.for_each_inside(&mut |expr| {
                 linked.keeps_guards |= keeps_a_guard(types, expr);
                 linked.has_threads |= may_start_a_thread(types, expr);
-                linked.counters.extend(types.counters_asked_by(expr));
+
                 linked.pointer_unions.extend(union_given_a_pointer(types, expr));
             });
+            linked.counters.extend(types.counters_asked_by(body));
             if is_program && types.program.function(*id).entry == Some(Entry::Main) {
                 linked.preloaded.extend(first_statics(types, &body.value));
             }

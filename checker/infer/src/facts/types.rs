@@ -13,6 +13,7 @@ use super::content::Content;
 use super::library::Library;
 use crate::domain::{Code, FieldIndex, Kinds, Variant};
 use crate::program::{ExprKind, FnId, Instance, Kind, Owner, PerType, Program, Ty, TyKind};
+use crate::settings::Settings;
 
 pub(crate) struct Types<'a> {
     pub(crate) program: &'a Program,
@@ -20,6 +21,8 @@ pub(crate) struct Types<'a> {
     pub(crate) unknown: Ty,
     /// Whether any type of the workspace has a destructor. If none does, moves need no tracking.
     pub(crate) has_destructors: bool,
+    /// The user has named entry points, whose callers can implement private traits too.
+    pub(super) has_inner_callers: bool,
     /// Whether some closure owns a value with one.
     pub(super) has_owning_closures: bool,
     pub(super) counters: FxHashSet<u64>,
@@ -43,7 +46,12 @@ pub(super) struct Row {
 }
 
 impl<'a> Types<'a> {
-    pub(crate) fn new(program: &'a Program, specs: &'a Specs, library: &'a Library<'a>) -> Types<'a> {
+    pub(crate) fn new(
+        program: &'a Program,
+        specs: &'a Specs,
+        library: &'a Library<'a>,
+        settings: &Settings,
+    ) -> Types<'a> {
         let has_destructors = program.adts.iter().any(|id| program.adt(*id).destructor.is_some());
         let blank = |counters, has_owning_closures| {
             let (unknown, (rows, holdings)) = (program.unknown, Default::default());
@@ -52,6 +60,7 @@ impl<'a> Types<'a> {
                 library,
                 unknown,
                 has_destructors,
+                has_inner_callers: !settings.entry_points.is_empty(),
                 has_owning_closures,
                 counters,
                 vacated_fields: OnceLock::new(),

@@ -145,6 +145,7 @@ impl<'p> Importer<'p> {
             methods: source.methods.iter().map(|method| self.function(*method)).collect(),
             supertraits: source.supertraits.clone(),
             impls: self.trait_refs(&self.source.impls(id)),
+            is_sealed: self.source.is_sealed(id),
         };
         self.finish();
         self.tables.add_trait(id, declared);

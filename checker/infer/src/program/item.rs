@@ -118,6 +118,7 @@ pub(crate) struct Trait {
     pub(crate) supertraits: Vec<TraitId>,
     /// The workspace's impls.
     pub(crate) impls: Vec<TraitRef>,
+    pub(crate) is_sealed: bool,
 }
 
 #[derive(Debug)]

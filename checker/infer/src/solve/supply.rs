@@ -12,8 +12,8 @@ use crate::body::contracts::member;
 use crate::body::frame::{Frame, Typed};
 use crate::body::{memory, operations};
 use crate::domain::{
-    FieldIndex, InputPath, Location, Measure, Place, Projection, Referent, Rewrite, Root, Slot, Tag, Taint, Target,
-    Value,
+    FieldIndex, InputPath, Kinds, Location, Measure, Place, Projection, Referent, Rewrite, Root, Slot, Tag, Taint,
+    Target, Value,
 };
 use crate::facts::{Content, Types};
 use crate::limits::{DEEPEST_GROWING_TYPE, HEAVIEST_SUPPLIED, MOST_VARIANTS};
@@ -94,6 +94,7 @@ impl<'s> Supply<'s> {
     fn build(&mut self, frame: &mut Frame<'_>, ty: Ty) -> Value {
         let types = frame.types;
         match (types.kind(ty), types.class(ty)) {
+            _ if types.is_sealed(ty) && !types.room(ty).contains(Kinds::CALLER) => Value::Det,
             (TyKind::Caller | TyKind::Dyn(_) | TyKind::Callable { .. }, _) | (_, Class::Stream(Sink::Api)) => {
                 self.stored.map_or(Value::Det, |_| Referent::Caller.into())
             }

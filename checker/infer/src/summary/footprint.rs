@@ -16,7 +16,7 @@ pub(crate) enum Question {
     /// Which thread is it the handle of?
     Thread,
     Empty,
-    /// Which variant is it, if it can only be one?
+    /// Which variant, or which `bool`, is it, if it can only be one?
     Variant,
 }
 

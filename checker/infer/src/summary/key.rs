@@ -183,6 +183,9 @@ impl KeyBuilder<'_> {
             }
             self.code.truncate(known);
         }
+        if matches!(leaf.fact, Some(Fact::Bool(_))) && self.asks(path, Question::Variant) {
+            return leaf.fact.clone().map(Value::from);
+        }
         let fact = leaf.fact.clone().filter(Fact::is_worth_passing);
         let mut referents: Vec<_> = leaf
             .referents

@@ -129,8 +129,7 @@ fn object_of(frame: &Frame<'_>, receiver: &Typed) -> Value {
 
 /// Nobody outside the workspace can have made an object of this type.
 fn has_only_own_impls(frame: &Frame<'_>, object: Ty) -> bool {
-    let is_local = |id| frame.types.is_local(frame.types.program.trait_(id).krate);
-    !frame.facts.has_callers() && matches!(frame.types.kind(object), TyKind::Dyn(Some(id)) if is_local(id))
+    frame.types.is_sealed(object) || !frame.facts.has_callers() && frame.types.own_trait(object).is_some()
 }
 
 fn call_impl(frame: &mut Frame<'_>, concrete: Ty, callee: &Instance, args: &[Typed], result: Ty) -> Value {

@@ -73,10 +73,7 @@ fn bind(frame: &mut Frame<'_>, pattern: &Pattern, value: &Expr, otherwise: Optio
         let paths = [outcome.can_match.then_some(None), Some(Some(otherwise))];
         let condition = outcome.condition().step(value.span, StepKind::Branch);
         control::choose(frame, &condition, paths.into_iter().flatten(), |frame, path| {
-            let exits = frame.flow.exits.len();
-            let yielded = frame.eval_or_unit(path);
-            variants::ask_about_fallback(frame, &subject.value, &yielded, exits);
-            yielded
+            variants::asking(frame, &subject.value, |frame| frame.eval_or_unit(path))
         });
     }
 }

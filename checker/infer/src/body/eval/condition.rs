@@ -20,15 +20,25 @@ pub(crate) fn branch(frame: &mut Frame<'_>, condition: &Expr, then: &Expr, other
         let (first, second) = (frame.eval(then), frame.eval(otherwise));
         return first.combined(family, &second, true);
     }
+    let subject = match &condition.kind {
+        ExprKind::Test { place, .. } | ExprKind::Unary(_, place)
+            if place.is_variable_or_field() && !frame.facts.contracts.in_use =>
+        {
+            frame.read(place)
+        }
+        _ => truth.clone().unwrap_or_default(),
+    };
     let mut fork = control::fork(frame);
     control::follow(frame, &mut fork, |frame, fork| {
         fork.rest = match &truth {
             Some(truth) => frame.at(condition, |frame| control::assume_value(frame, truth, &mut fork.condition)),
             None => assume_true(frame, condition, &mut fork.condition),
         };
-        frame.eval(then)
+        variants::asking(frame, &subject, |frame| frame.eval(then))
     });
-    control::follow(frame, &mut fork, |frame, _| frame.eval_or_unit(otherwise));
+    control::follow(frame, &mut fork, |frame, _| {
+        variants::asking(frame, &subject, |frame| frame.eval_or_unit(otherwise))
+    });
     control::merge(frame, fork)
 }
 
@@ -136,10 +146,7 @@ pub(crate) fn select(frame: &mut Frame<'_>, scrutinee: &Expr, arms: &[Arm]) -> V
                 let failed = assume_true(frame, guard, &mut fork.condition);
                 fork.rest.join(&failed);
             }
-            let exits = frame.flow.exits.len();
-            let yielded = frame.eval(&arm.body);
-            variants::ask_about_fallback(frame, &subject.value, &yielded, exits);
-            yielded
+            variants::asking(frame, &subject.value, |frame| frame.eval(&arm.body))
         });
     }
     control::merge(frame, fork)

@@ -22,7 +22,12 @@ pub(crate) fn loop_expression<'a>(frame: &mut Frame<'a>, label: LoopLabel, body:
             let run = |frame: &mut Frame<'a>, element: Option<Value>| {
                 let code = if element.is_some() { iteration } else { end };
                 frame.pulled = Some((call.id, pull_result(frame, call.ty, element)));
-                let value = frame.eval(code);
+                let next = if let (ExprKind::Block(block), true) = (&body.kind, code.id != body.id) {
+                    block.label
+                } else {
+                    None
+                };
+                let value = control::scoped(frame, next, |frame| frame.eval(code));
                 frame.pulled = None;
                 value
             };

@@ -14,6 +14,9 @@ use crate::program::{Expr, ExprKind, Instance, Ty, TyKind};
 use crate::summary::{Seen, Signature, Subject};
 
 pub(crate) fn drop_local(frame: &mut Frame<'_>, local: Local) {
+    if frame.body.as_ref().is_some_and(|(_, layout)| layout.is_upgraded(local)) {
+        return;
+    }
     // A variable ends at the closing brace, or at the jump that leaves its block.
     let span = frame.span;
     frame.span.start = span.end.saturating_sub(1).max(span.start);

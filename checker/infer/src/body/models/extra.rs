@@ -53,6 +53,7 @@ pub(crate) fn eval_word(frame: &mut Frame<'_>, word: ExtraWord, operands: &[Term
         (ExtraWord::Uses, _, [subject]) => state::uses(frame, subject).into(),
         (ExtraWord::Connected, _, [sender]) => state::connected(frame, sender).into(),
         (ExtraWord::Within, _, [part, whole]) => comparison::equal(frame, part, whole).taint().into(),
+        (ExtraWord::Fixed, _, [seeds]) => Value::from(seeds.value.taint()).with_fact(Fact::FixedSeed),
         (ExtraWord::HasThreads, ..) => Fact::Bool(frame.linked().has_threads).into(),
         (ExtraWord::Present, _, [pointer]) => {
             variants::assume_present(frame, &Target::of(&pointer.value));

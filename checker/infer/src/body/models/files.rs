@@ -64,7 +64,7 @@ pub(super) fn make_folder(frame: &mut Frame<'_>, path: &Typed) -> Value {
         let is_test = |label: &Label| matches!(label, Label::Part(part) if Some(part.symbol) == own);
         let untested = frame.flow.control.clone();
         frame.flow.control.map(|taint| taint.filter(|label| !is_test(label)));
-        let output = Output::of(frame.store.taint_of(&name).across_runs());
+        let output = Output { keys: name.as_key(), ..Output::of(frame.store.taint_of(&name).across_runs()) };
         let destination = Destination { channel: Channel::Sink(Sink::File, None), via: Via::Expression(frame.span) };
         outputs::deliver(frame, destination, output);
         frame.flow.control = untested;

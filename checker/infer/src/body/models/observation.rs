@@ -12,7 +12,7 @@ use crate::body::{apply, control, memory, operations};
 use crate::domain::{Change, Fact, Sequence, Taint, Target, Value};
 use crate::facts::Content;
 use crate::program::{FnId, Instance, Ty, TyKind};
-use crate::summary::{Seen, Subject};
+use crate::summary::{Question, Seen, Subject};
 
 struct Observation {
     method: FnId,
@@ -178,6 +178,9 @@ fn visit_elements(frame: &mut Frame<'_>, observation: &Observation, value: &Valu
         false => sequence::items(frame, &Typed::at(value.clone(), ty, observation.subject)),
     };
     let element_type = types.element_type(ty);
+    if types.holds(element_type, Content::RandomTable) {
+        frame.ask(value, Question::Empty);
+    }
     let elements = control::perhaps(frame, &sequence.len.union(&sequence.order), |frame| {
         visit(frame, observation, &sequence.element, element_type).into()
     });

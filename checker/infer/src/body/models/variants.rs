@@ -3,8 +3,8 @@
 use crate::body::frame::Frame;
 
 use crate::body::memory;
-use crate::domain::{FieldIndex, Kinds, Label, Projection, Target, Value, Variant};
-use crate::facts::Selection;
+use crate::domain::{FieldIndex, Kinds, Projection, Target, Value, Variant};
+use crate::facts::{Content, Selection};
 use crate::summary::Question;
 
 /// Notes that the `Option` at the target has a value.
@@ -22,18 +22,20 @@ pub(crate) fn refine(frame: &mut Frame<'_>, target: &Target, found: &dyn Fn(&Val
     }
 }
 
-/// Asks the caller which variant an input is, if the code for one of them panics or yields something that
-/// varies by itself. There were so many `exits` before that code.
-pub(crate) fn ask_about_fallback(frame: &mut Frame<'_>, subject: &Value, yielded: &Value, exits: usize) {
-    if subject.inputs().is_empty() {
-        return;
-    }
-    let is_source = |label: &Label| label.origin().is_some_and(|it| !it.source.order_only);
-    let is_a_part = subject.inputs().iter().all(|it| it.split_last().is_some());
-    let panics = !frame.store.live && frame.flow.exits.len() == exits && is_a_part;
-    if panics || yielded.measure().labels && yielded.is_leaf() && yielded.taint().labels().any(is_source) {
+/// Runs the code for some values of an input, and asks the caller which value that is if the code panics or has a
+/// source. A parameter may also decide whether the result gets a hash table.
+pub(crate) fn asking<'a, R>(frame: &mut Frame<'a>, subject: &Value, code: impl FnOnce(&mut Frame<'a>) -> R) -> R {
+    let (exits, sources, is_reached) = (frame.flow.exits.len(), frame.sources.get(), frame.store.live);
+    let result = code(frame);
+    let Some(path) = subject.inputs().first().filter(|_| is_reached) else { return result };
+    let matters = match path.split_last() {
+        Some(_) => !frame.store.live && frame.flow.exits.len() == exits,
+        None => frame.body.is_some() && frame.types.holds(frame.ty(frame.function.result), Content::RandomTable),
+    };
+    if matters || frame.sources.get() > sources {
         frame.ask(subject, Question::Variant);
     }
+    result
 }
 
 /// A collection or an iterator, of which a test has left only some variants.

@@ -263,7 +263,9 @@ fn untyped_word(
         (Word::Source, [Term::Rule(rule)], _) => model::new_source(frame, *rule, false, model).into(),
         (Word::SourceUnless, [Term::Rule(rule), _], [known]) => model::source_unless(frame, *rule, &known.value, model),
         (Word::Seed, _, [hasher])
-            if types.is_random_hasher(hasher.ty) && types.kind(types.referent(hasher.ty)) != TyKind::Caller =>
+            if types.is_random_hasher(hasher.ty)
+                && hasher.value.fact() != Some(&Fact::FixedSeed)
+                && types.kind(types.referent(hasher.ty)) != TyKind::Caller =>
         {
             frame.note(Seen::Hasher(types.referent(hasher.ty)));
             model::source_unless(frame, Rule::Random, &hasher.value, model)
@@ -440,9 +442,7 @@ fn case(frame: &mut Frame<'_>, subject: &Typed, borrows: bool, arms: &[Term], mo
             only: false,
         });
         let fields = fields.map(|field| part_of(frame, subject, field)).collect();
-        let exits = frame.flow.exits.len();
-        let typed = term::with_variables(frame, arm, fields, model);
-        variants::ask_about_fallback(frame, &value, &typed.value, exits);
+        let typed = variants::asking(frame, &value, |frame| term::with_variables(frame, arm, fields, model));
         ty = if ty == frame.types.unknown { typed.ty } else { ty };
         typed.value
     });

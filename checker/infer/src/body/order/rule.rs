@@ -236,9 +236,15 @@ impl<'a> OrderRule<'a> {
                 unique.push(if in_runs.is_some() { path.by_run() } else { path });
             }
         }
-        let parts: Vec<_> = exact.into_iter().map(|(_, it)| it.path).collect();
-        if unique.is_empty() && self.identifies(&parts) {
-            unique.push(Path::default());
+        // A key may have been taken apart, and put together again inside one field.
+        let identify = |outer: &[Part]| {
+            self.identifies(&Vec::from_iter(
+                exact.iter().filter(|(at, _)| at.parts().starts_with(outer)).map(|(_, it)| it.path.clone()),
+            ))
+        };
+        let outer = exact.iter().flat_map(|(at, _)| (0..at.parts().len()).map(|length| &at.parts()[..length]));
+        if unique.is_empty() {
+            unique.extend(outer.filter(|it| identify(it)).max_by_key(|it| it.len()).map(Path::new));
         }
         unique
     }

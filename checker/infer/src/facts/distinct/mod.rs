@@ -8,7 +8,7 @@ mod claims;
 mod records;
 
 use det_check_ir::spec::{Class, Term, Word};
-use det_check_ir::{BinaryOp, CrateKind, Entry};
+use det_check_ir::{AdtId, BinaryOp, CrateKind, Entry};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::claims::{Claim, Holder, Reason, Scan, is_positive};
@@ -121,6 +121,9 @@ impl DistinctValues {
         let is_increment = is_plain && matches!(writer.kind, ExprKind::Update { .. });
         self.claims.retain(|own, _| is_plain || Some(*own) != holder);
         self.drop_claims(|it| !is_increment && holder.is_some() && it.counter() == holder);
+        if matches!(writer.kind, ExprKind::Assign { .. }) {
+            self.drop_counters_in(scan.adt(place.ty));
+        }
         // A value in a map is only reached through a pointer.
         let mut part = place;
         let mut fields = Vec::new();
@@ -191,6 +194,7 @@ impl DistinctValues {
             }
             let replaced = scan.adt(ty).filter(|_| !is_own && model.is_none_or(is_store));
             self.drop_claims(|it| it.field.is_some_and(|(id, _)| Some(id) == replaced));
+            self.drop_counters_in(replaced);
         }
         let makes = model.is_none_or(|it| has_word(it, &[Word::Collect, Word::Convert, Word::Dispatch, Word::Assume]));
         let is_seen = is_own && !types.holds(function.result, Content::Parameter) && !function.derived;
@@ -217,6 +221,10 @@ impl DistinctValues {
                 self.drop_tables_in(types, *ty, false);
             }
         }
+    }
+
+    fn drop_counters_in(&mut self, replaced: Option<AdtId>) {
+        self.drop_claims(|it| matches!(it.counter(), Some(Holder::Field(id, _)) if Some(id) == replaced));
     }
 
     fn drop_claims(&mut self, is_broken: impl Fn(&Claim) -> bool) {

@@ -27,7 +27,11 @@ pub(super) fn work_list(types: &Types<'_>, repetition: &Expr) -> Option<(ExprId,
 
 /// `while !list.is_empty() { let next = list.pop().unwrap(); .. }`: the call, the iteration and the way out.
 pub(crate) fn tested_pull<'e>(types: &Types<'_>, body: &'e Expr) -> Option<(&'e Expr, &'e Expr, &'e Expr)> {
-    let ExprKind::If { condition, then, otherwise: Some(otherwise) } = &only_statement(body).kind else { return None };
+    let test = match &body.kind {
+        ExprKind::Block(block) if block.statements.is_empty() => block.tail.as_deref()?,
+        _ => body,
+    };
+    let ExprKind::If { condition, then, otherwise: Some(otherwise) } = &only_statement(test).kind else { return None };
     let ExprKind::Unary(UnaryOp::Not, test) = &condition.kind else { return None };
     let (Term::Word(Word::Length, _), [list]) = modelled(types, test)? else { return None };
     let (Term::Word(Word::Payload, _), [pull, ..]) = modelled(types, then.first_call()?)? else { return None };
