@@ -82,3 +82,19 @@ fn a_closed_pipe_changes_nothing() {
     let run = Run::of(workspace.command("").stdout(writer).stderr(Stdio::piped())).exits_with(1);
     assert_eq!(run.stderr, "");
 }
+
+#[test]
+fn the_order_of_a_table_in_the_text_of_a_failing_assertion_is_only_counted() {
+    let workspace = Workspace::with_main(
+        "use std::collections::HashSet;
+fn main() {
+    let words: HashSet<String> = std::env::args().collect();
+    assert_eq!(words, HashSet::new());
+    assert_eq!(words.iter().next(), None);
+}",
+    );
+    let run = workspace.run("--format short").exits_with(1);
+    assert_eq!(run.findings(), ["src/main.rs:5 error[hash-order]"]);
+    assert!(run.stdout.contains("only counted: 1 hash-order"), "{}", run.stdout);
+    assert_eq!(workspace.run("--format short --strict").findings().len(), 2);
+}

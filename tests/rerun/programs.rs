@@ -30,8 +30,9 @@ fn every_program_has_its_verdict() {
     for program in programs {
         let should_vary = program.header("verdict") == Some("nondet");
         let varies = |tries: &u32| {
+            let artifact = program.header("artifact").map(|it| format!("--artifact {it} ")).unwrap_or_default();
             let mut command =
-                case.command(&format!("rerun --tries {tries} --in-copy . --vary-env DET_CASE_VAR,TMPDIR --"));
+                case.command(&format!("rerun --tries {tries} --in-copy . --vary-env DET_CASE_VAR,TMPDIR {artifact}--"));
             command.arg(&executable).env("PROGRAM", program.stem());
             let run = Run::of(command.envs(temporary.iter().map(|folder| ("TMPDIR", folder))));
             assert!(

@@ -133,7 +133,7 @@ const STATES: &[State] = &[
             "@total = value - @total;",
             "@total = value;",
             "@total = 9;",
-            "@total = (@total).checked_add(value).unwrap();",
+            "@total = (@total).checked_add(value).unwrap_or(u64::MAX);",
             "@total = (@total).checked_sub(value).unwrap_or(1);",
             "if let Some(less) = (@total).checked_sub(value) { @total = less; }",
             "if key.len() < 3 && value > @total && value < 6 { @total = value; }",

@@ -7,7 +7,6 @@ pub(crate) const CHUNK: usize = 64 * 1024;
 
 pub(crate) fn set_nonblocking(pipe: &impl AsRawFd) -> io::Result<()> {
     // SAFETY: the descriptor is open, and this only sets a flag on it.
-    // det-check: allow(process-id) the number only names the pipe to the kernel
     match unsafe { libc::fcntl(pipe.as_raw_fd(), libc::F_SETFL, libc::O_NONBLOCK) } {
         -1 => Err(io::Error::last_os_error()),
         _ => Ok(()),

@@ -12,7 +12,8 @@ use rustc_hash::FxHashMap;
 use super::flow::ControlState;
 use super::obligations::Obligations;
 use crate::domain::{
-    EventId, InputPath, Location, Number, Origin, OriginDescription, OriginKind, Store, Symbol, Taint, Target, Value,
+    EventId, InputPath, Location, Number, Origin, OriginDescription, OriginKind, Path, Store, Symbol, Taint, Target,
+    Value,
 };
 use crate::facts::{Facts, Idiom, Layout, Linked, Types};
 use crate::program::{Body, Expr, ExprId, Function, Instance, LocalDecl, Ty, hash_of};
@@ -78,6 +79,7 @@ pub(crate) trait Interpreter {
     fn call_with_anything(&self, frame: &mut Frame<'_>, callee: &Typed, arg: &Value) -> Value;
     fn run_future(&self, frame: &mut Frame<'_>, future: &Typed, output: Ty) -> Value;
     fn drop_local(&self, frame: &mut Frame<'_>, local: Local);
+    fn identities(&self, frame: &mut Frame<'_>, table: Ty) -> Vec<Path>;
 }
 
 /// One step of one expression.
@@ -271,5 +273,9 @@ impl<'a> Frame<'a> {
 
     pub(crate) fn drop_local(&mut self, local: Local) {
         self.interpreter.drop_local(self, local)
+    }
+
+    pub(crate) fn identities(&mut self, table: Ty) -> Vec<Path> {
+        self.interpreter.identities(self, table)
     }
 }

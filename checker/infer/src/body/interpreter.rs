@@ -9,9 +9,9 @@ use super::calls::{callable, dispatch};
 use super::eval::expr;
 use super::flow::ControlState;
 use super::frame::{Frame, Interpreter, Site, Typed};
-use super::models::destructor;
+use super::models::{comparison, destructor};
 use super::obligations::Obligations;
-use crate::domain::{Store, Target, Value};
+use crate::domain::{Path, Store, Target, Value};
 use crate::facts::Facts;
 use crate::program::{Expr, Instance, Ty, hash_of};
 use crate::summary::{Effects, Evidence, Subject, Summaries};
@@ -110,5 +110,9 @@ impl Interpreter for Layers {
 
     fn drop_local(&self, frame: &mut Frame<'_>, local: Local) {
         destructor::drop_local(frame, local)
+    }
+
+    fn identities(&self, frame: &mut Frame<'_>, table: Ty) -> Vec<Path> {
+        comparison::identities(frame, table)
     }
 }

@@ -11,6 +11,7 @@ use super::content::Content;
 use super::idioms::{self, Idiom};
 use super::linked::{AllLinked, Linked};
 use super::numbering;
+use super::terms::any_term;
 use super::types::Types;
 use crate::domain::Number;
 use crate::limits::SHORT_BLOCK;
@@ -166,5 +167,5 @@ fn add_last_uses(block: &Block, last_uses: &mut FxHashMap<ExprId, Vec<Local>>) {
 }
 
 fn prints(model: &Term) -> bool {
-    idioms::any_term(model, &|it| matches!(it, Term::Sink(Sink::Stdout | Sink::Stderr | Sink::File)))
+    any_term(model, &|it| matches!(it, Term::Sink(Sink::Stdout | Sink::Stderr | Sink::File)))
 }

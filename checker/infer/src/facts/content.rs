@@ -7,7 +7,7 @@ use det_check_ir::{CrateKind, Rule, Sink, StaticId, TraitId};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use super::idioms::any_term;
+use super::terms::any_term;
 use super::types::Types;
 use crate::domain::{FieldIndex, Kinds};
 use crate::limits::{DEEPEST_NESTING, MOST_GROWING_TYPES};

@@ -6,7 +6,8 @@ use det_check_ir::Local;
 use det_check_ir::spec::{Class, ExtraWord, Role, Term, Word};
 use rustc_hash::FxHashSet;
 
-use super::idioms::{any_term, modelled};
+use super::idioms::modelled;
+use super::terms::any_term;
 use super::types::Types;
 use crate::program::{Body, Expr, ExprKind, Statement, Ty, TyKind, hash_of};
 

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::content::Content;
 use super::distinct::{DeterminingFields, DistinctValues};
-use super::idioms::has_word;
+use super::terms::has_word;
 use super::types::Types;
 use crate::program::{Body, Expr, ExprKind, FnId, Statement, Ty, TyKind};
 

@@ -11,7 +11,9 @@ mod idioms;
 mod library;
 mod linked;
 mod numbering;
+mod ownership;
 mod qualifiers;
+mod terms;
 mod types;
 
 use det_check_ir::spec::Specs;

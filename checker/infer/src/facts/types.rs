@@ -8,11 +8,9 @@ use det_check_ir::spec::{Arrangement, Class, Role, Specs, Term, TypeProperties};
 use det_check_ir::{AdtId, CrateId, CrateKind, Rule, Sink, TraitId};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use super::content::Content;
-
 use super::library::Library;
 use crate::domain::{Code, FieldIndex, Kinds, Variant};
-use crate::program::{ExprKind, FnId, Instance, Kind, Owner, PerType, Program, Ty, TyKind};
+use crate::program::{FnId, Instance, Kind, Owner, PerType, Program, Ty, TyKind};
 use crate::settings::Settings;
 
 pub(crate) struct Types<'a> {
@@ -29,7 +27,7 @@ pub(crate) struct Types<'a> {
     /// The fields that name a file which some code moves away.
     pub(super) vacated_fields: OnceLock<FxHashSet<(AdtId, u32)>>,
 
-    specs: &'a Specs,
+    pub(super) specs: &'a Specs,
     pub(super) rows: PerType<Row>,
     /// What types hold, for the kinds of content that have no bits in a row.
     pub(super) holdings: DashMap<(Ty, u64), bool, FxBuildHasher>,
@@ -46,44 +44,26 @@ pub(super) struct Row {
 }
 
 impl<'a> Types<'a> {
-    pub(crate) fn new(
+    /// It knows nothing yet of the values whose end has an effect.
+    pub(super) fn blank(
         program: &'a Program,
         specs: &'a Specs,
         library: &'a Library<'a>,
         settings: &Settings,
     ) -> Types<'a> {
-        let has_destructors = program.adts.iter().any(|id| program.adt(*id).destructor.is_some());
-        let blank = |counters, has_owning_closures| {
-            let (unknown, (rows, holdings)) = (program.unknown, Default::default());
-            Types {
-                program,
-                library,
-                unknown,
-                has_destructors,
-                has_inner_callers: !settings.entry_points.is_empty(),
-                has_owning_closures,
-                counters,
-                vacated_fields: OnceLock::new(),
-                specs,
-                rows,
-                holdings,
-            }
-        };
-        let first = blank(FxHashSet::default(), false);
-        let types = blank(first.find_counters(), has_destructors && first.finds_an_owning_closure());
-
-        Types { has_destructors: has_destructors || !types.counters.is_empty(), ..types }
-    }
-
-    fn finds_an_owning_closure(&self) -> bool {
-        let mut is_found = false;
-        for id in &self.program.functions {
-            self.program.for_each_expression(*id, &mut |expr| {
-                let ExprKind::Closure { captures, .. } = &expr.kind else { return };
-                is_found = is_found || captures.iter().any(|it| self.holds(it.ty, Content::Destructor));
-            });
+        Types {
+            program,
+            library,
+            unknown: program.unknown,
+            has_destructors: false,
+            has_inner_callers: !settings.entry_points.is_empty(),
+            has_owning_closures: false,
+            counters: FxHashSet::default(),
+            vacated_fields: OnceLock::new(),
+            specs,
+            rows: PerType::default(),
+            holdings: DashMap::default(),
         }
-        is_found
     }
 
     pub(crate) fn kind(&self, ty: Ty) -> TyKind<'a> {

@@ -4,7 +4,6 @@
 use det_check_ir::spec::{Arrangement, Class, Role};
 use det_check_ir::{Rule, Span, StepKind};
 
-use super::comparison;
 use crate::body::frame::{Frame, Typed};
 use crate::body::order::walk;
 use crate::body::order::walk::{Iteration, varied_unless_sorted};
@@ -89,7 +88,7 @@ fn table_items(frame: &mut Frame<'_>, table: &Typed, ty: Ty) -> Sequence {
     let mut sequence = table.value.to_sequence();
     let key: &[Part] =
         if matches!(frame.types.class(ty), Class::Map(_)) { &[Part::Field(FieldIndex::KEY)] } else { &[] };
-    sequence.unique = comparison::identities(frame, ty).iter().map(|it| Path::new(key).extended(it.parts())).collect();
+    sequence.unique = frame.identities(ty).iter().map(|it| Path::new(key).extended(it.parts())).collect();
     sequence.unique.extend(frame.linked().distinct_values.of(ty, table.expr.map(|it| (frame.instance.function, it))));
     frame.note(Seen::Walk {
         table: ty,

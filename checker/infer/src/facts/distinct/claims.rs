@@ -5,7 +5,8 @@ use det_check_ir::{AdtId, BinaryOp, Local};
 use rustc_hash::FxHashSet;
 
 use crate::domain::FieldIndex;
-use crate::facts::idioms::{has_word, lent, mentions, modelled, original, same, same_in, variable_of};
+use crate::facts::idioms::{lent, mentions, modelled, original, same, same_in, variable_of};
+use crate::facts::terms::has_word;
 use crate::facts::types::Types;
 use crate::program::{Body, Expr, ExprId, ExprKind, FnId, Literal, Pattern, Statement, Ty, TyKind, WalkSource};
 

@@ -14,9 +14,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use self::claims::{Claim, Holder, Reason, Scan, is_positive};
 pub(super) use self::records::DeterminingFields;
 use super::content::Content;
-use super::idioms::{any_term, has_word, lent, modelled};
+use super::idioms::{lent, modelled};
 use super::types::Types;
 use crate::domain::{FieldIndex, Part, Path, Variant};
+use crate::facts::terms::{any_term, has_word};
 use crate::program::{Body, Expr, ExprId, ExprKind, FnId, Pattern, Statement, Ty, TyKind};
 
 #[derive(Default)]

@@ -8,7 +8,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::claims::Scan;
 use crate::domain::FieldIndex;
-use crate::facts::idioms::{has_word, modelled, original, same};
+use crate::facts::idioms::{modelled, original, same};
+use crate::facts::terms::has_word;
 use crate::facts::{Content, Types};
 use crate::program::{Body, Expr, ExprKind, FnId, Ty, TyKind};
 

@@ -4,9 +4,10 @@ use det_check_ir::spec::{Class, ExtraWord, Term, Word};
 use det_check_ir::{CrateKind, Local};
 use rustc_hash::FxHashSet;
 
-use super::shapes::{any_term, has_word, modelled, only_statement, original, same};
-use super::{Found, Idiom};
+use super::idiom::{Found, Idiom};
+use super::shapes::{modelled, only_statement, original, same};
 use crate::facts::Types;
+use crate::facts::terms::{any_term, has_word};
 use crate::program::{Arm, Block, Body, Expr, ExprId, ExprKind, FnId, Owner, Pattern, Statement, Ty, TyKind};
 
 /// Finds the adapters with a closure whose iterator is not used up by the expression that makes it.

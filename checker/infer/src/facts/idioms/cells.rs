@@ -2,9 +2,10 @@
 
 use det_check_ir::spec::{Class, Family, Term, Word};
 
-use super::shapes::{any_term, family, has_word, modelled, only_statement, original, same};
+use super::shapes::{family, modelled, only_statement, original, same};
 use super::upserts::ordered_operands;
 use crate::facts::Types;
+use crate::facts::terms::{any_term, has_word};
 use crate::program::{Expr, ExprKind};
 
 /// The cell, the operand and the operation.

@@ -3,9 +3,10 @@
 use det_check_ir::Local;
 use det_check_ir::spec::{Class, Term, Word};
 
-use super::Idiom;
-use super::shapes::{any_term, has_word, lent, modelled, same, variable_of};
+use super::idiom::Idiom;
+use super::shapes::{lent, modelled, same, variable_of};
 use crate::facts::Types;
+use crate::facts::terms::{any_term, has_word};
 use crate::program::{Body, Expr, ExprId, ExprKind, TyKind, WalkSource};
 
 /// Whether an expression of the body takes a receiver by value, and leaves messages unread.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use det_check_ir::spec::{Class, Family, Term, Word};
 use det_check_ir::{BinaryOp, Local, Rule, Span};
 
-use super::Idiom;
+use super::idiom::Idiom;
 use super::shapes::{modelled, variable_of};
 use crate::facts::{Content, Types};
 use crate::limits::DEEPEST_TRACED_SLICE;

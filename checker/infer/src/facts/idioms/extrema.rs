@@ -7,7 +7,7 @@ use std::cmp::Ordering;
 use det_check_ir::spec::{Class, Family, Role, Term, Word};
 use det_check_ir::{BinaryOp, BindMode, Local, UnaryOp};
 
-use super::Idiom;
+use super::idiom::Idiom;
 use super::shapes::{Captures, mentions, modelled, original, same_in, variable_of};
 use crate::facts::Types;
 use crate::program::{Expr, ExprKind, Literal, Pattern, Statement};

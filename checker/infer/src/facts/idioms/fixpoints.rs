@@ -6,9 +6,10 @@
 use det_check_ir::spec::{Class, ExtraWord, Term, Word};
 use det_check_ir::{BinaryOp, Local, UnaryOp};
 
-use super::Idiom;
-use super::shapes::{any_term, has_word, lent, mentions, modelled, only_statement, original, same, variable_of};
+use super::idiom::Idiom;
+use super::shapes::{lent, mentions, modelled, only_statement, original, same, variable_of};
 use crate::facts::Types;
+use crate::facts::terms::{any_term, has_word};
 use crate::program::{Block, Body, Expr, ExprId, ExprKind, FnId, Literal, Statement, TyKind, WalkSource};
 
 struct Rules<'r> {

@@ -6,19 +6,11 @@
 use det_check_ir::spec::{Class, Role, Term, Word};
 use det_check_ir::{Label, Local, UnaryOp};
 
-use super::shapes::{has_word, lent, mentions, modelled, original, same, variable_of};
-use super::{Found, Idiom};
+use super::idiom::{Found, Guard, Idiom};
+use super::shapes::{lent, mentions, modelled, original, same, variable_of};
+use crate::facts::terms::has_word;
 use crate::facts::{Content, Types};
 use crate::program::{Block, Body, Expr, ExprKind, FnId, Statement, TyKind, hash_of};
-
-pub(crate) struct Guard {
-    /// Never 0.
-    pub(crate) number: u32,
-    /// What the guarded code uses besides the key and its own variables.
-    pub(crate) variables: Vec<Local>,
-    /// It returns from inside a loop, which must then be the walk.
-    pub(crate) leaves_a_loop: bool,
-}
 
 struct Search<'s> {
     types: &'s Types<'s>,

@@ -8,82 +8,23 @@ mod distances;
 mod extrema;
 mod fixpoints;
 mod guards;
+mod idiom;
 mod pulls;
 mod selections;
 mod shapes;
 mod upserts;
 
-use std::sync::Arc;
-
-use det_check_ir::spec::Family;
-use det_check_ir::{Local, Span};
-use rustc_hash::FxHashMap;
-
 pub(crate) use self::calls::completed;
 pub(crate) use self::cells::operands as cell_operands;
 pub(crate) use self::extrema::operands as extremum_operands;
-pub(crate) use self::guards::Guard;
+use self::idiom::Found;
+pub(crate) use self::idiom::{Guard, Idiom, Selection, Start};
 pub(crate) use self::pulls::tested_pull;
-pub(crate) use self::selections::Selection;
-pub(crate) use self::shapes::{any_term, family, operands};
-pub(super) use self::shapes::{has_word, lent, mentions, modelled, original, same, same_in, variable_of};
+
+pub(crate) use self::shapes::{family, operands};
+pub(super) use self::shapes::{lent, mentions, modelled, original, same, same_in, variable_of};
 use super::types::Types;
-use crate::program::{Body, ExprId, ExprKind, FnId, Ty};
-
-#[derive(Clone)]
-pub(crate) enum Idiom {
-    /// A map's entry starts with its first operand, as in `entry(k).and_modify(|n| *n += x).or_insert(x)`,
-    /// or in `entry(k).or_insert(x)` before a statement that takes the maximum of it and `x`.
-    ///
-    /// Read step by step, the first iteration to reach a key does something else than the others. It
-    /// amounts to this: the entry starts with the operation's identity, and is then updated.
-    Upsert { is_amended: bool, start: Start },
-    /// The same as an `if let` or a `match`, whose first or only arm for an occupied entry binds `variable`.
-    BranchedUpsert { variable: Local, arm: usize, start: Start },
-    /// The statement that starts with this expression takes an element from the variable, and `second`
-    /// asks for another to learn whether that was the only one.
-    TwoPulls { variable: Local, first: (ExprId, Span), second: (ExprId, Ty) },
-    /// A loop takes elements from a list by this call, and does nothing else with the list but add to it.
-    WorkList,
-    /// A loop finds a key by this call and only removes it, until none is found.
-    Eviction,
-    /// This call tests whether a key is new to a collection.
-    Guard(Arc<Guard>),
-    /// This call adds the key that the guard with this number has found to be new.
-    Guarded(u32),
-    /// This call makes a lazy iterator, and other code may run before that does.
-    Deferred,
-    /// Code goes on after this call only if it yields a value. Otherwise it panics, or it `returns`.
-    MustSucceed { returns: bool },
-    /// This checked operation is all that a fold does in each step, and the fold ends where it fails.
-    FoldStep,
-    /// `cell.set(cell.get() + x)`, or `if x > cell.get() { cell.set(x) }`.
-    CellUpdate,
-    /// This path is that of a file which the same block, or its struct, moves away.
-    ScratchPath,
-    /// This drops a receiver of the given type, which may not have had every message.
-    HangUp(Ty),
-    /// This reads the set at the given place, in a loop that grows the set until it is closed under some rules.
-    Settling(ExprId),
-    /// This statement keeps the extremum so far in an `Option`.
-    Extremum(Family),
-    /// This subtracts the addresses that are read at these places, which lie in one slice.
-    Distance(Arc<[Span]>),
-    /// This `if` gives a value to an `Option` that has none. Where it does not, the `Option` has one already.
-    Completion,
-    /// This filter leaves elements of one variant.
-    Selection(Arc<Selection>),
-}
-
-/// What a vacant entry counts as.
-#[derive(Clone, Copy)]
-pub(crate) enum Start {
-    Identity(Family),
-    /// An empty collection of this type.
-    Empty(Ty),
-}
-
-type Found = FxHashMap<ExprId, Idiom>;
+use crate::program::{Body, ExprKind, FnId};
 
 pub(super) fn find(types: &Types<'_>, id: FnId, body: &Body) -> Found {
     let mut found = Found::default();

@@ -3,8 +3,9 @@
 use det_check_ir::spec::{Class, Term, Word};
 use det_check_ir::{Local, UnaryOp};
 
-use super::Idiom;
-use super::shapes::{any_term, has_word, lent, mentions, modelled, only_statement, original, owner, same, variable_of};
+use super::idiom::Idiom;
+use super::shapes::{lent, mentions, modelled, only_statement, original, owner, same, variable_of};
+use crate::facts::terms::{any_term, has_word};
 use crate::facts::{Content, Types};
 use crate::program::{Block, Expr, ExprId, ExprKind, Pattern, Statement, TyKind, WalkSource};
 

@@ -3,17 +3,12 @@
 use det_check_ir::spec::{Term, Word};
 use det_check_ir::{Local, UnaryOp};
 
-use super::shapes::{has_word, modelled};
+use super::idiom::Selection;
+use super::shapes::modelled;
 use crate::domain::FieldIndex;
 use crate::facts::Types;
+use crate::facts::terms::has_word;
 use crate::program::{Expr, ExprKind, Literal, Pattern, Ty, TyKind};
-
-pub(crate) struct Selection {
-    /// The variants that may pass, each with its number of fields.
-    pub(crate) variants: Vec<(u32, u32)>,
-    /// Where in an element the enum is.
-    pub(crate) path: Vec<FieldIndex>,
-}
 
 pub(super) fn find(types: &Types<'_>, call: &Expr) -> Option<Selection> {
     let (model, [source, Expr { kind: ExprKind::Closure { body, .. }, .. }]) = modelled(types, call)? else {

@@ -4,6 +4,7 @@ use det_check_ir::spec::{Class, Family, Term, Word};
 use det_check_ir::{BinaryOp, Local};
 
 use crate::facts::Types;
+use crate::facts::terms::has_word;
 use crate::program::Ty;
 use crate::program::{Expr, ExprKind, Statement};
 
@@ -89,26 +90,10 @@ fn captured<'a>(captures: &'a [Expr], place: &Expr) -> Option<&'a Expr> {
     }
 }
 
-pub(crate) fn any_term(term: &Term, test: &dyn Fn(&Term) -> bool) -> bool {
-    let any = |terms: &[&Term]| terms.iter().any(|it| any_term(it, test));
-    test(term)
-        || match term {
-            Term::Tuple(all) | Term::Word(_, all) | Term::Apply(_, all) => all.iter().any(|it| any_term(it, test)),
-            Term::Load(one) | Term::Return(one) | Term::Lambda(_, one) => any(&[one]),
-            Term::Store(a, b) | Term::Let(a, b) | Term::For(a, b) => any(&[a, b]),
-            Term::If(a, b, c) => any(&[a, b, c]),
-            _ => false,
-        }
-}
-
 /// The model and the arguments of a call of a library.
 pub(crate) fn modelled<'a, 'e>(types: &Types<'a>, call: &'e Expr) -> Option<(&'a Term, &'e [Expr])> {
     let ExprKind::Call { callee, args } = &call.bare().kind else { return None };
     Some((types.model(callee)?, args))
-}
-
-pub(crate) fn has_word(model: &Term, words: &[Word]) -> bool {
-    any_term(model, &|it| matches!(it, Term::Word(word, _) if words.contains(word)))
 }
 
 /// The place that an argument borrows, or else the argument.

@@ -3,10 +3,9 @@
 use det_check_ir::spec::{Class, Family, Role, Term, Word};
 use det_check_ir::{BinaryOp, BindMode, Local};
 
-use super::shapes::{
-    Captures, family, has_word, lent, modelled, only_statement, operands, original, owner, same, same_in,
-};
-use super::{Idiom, Start};
+use super::idiom::{Idiom, Start};
+use super::shapes::{Captures, family, lent, modelled, only_statement, operands, original, owner, same, same_in};
+use crate::facts::terms::{any_term, has_word};
 use crate::facts::{Content, Types};
 use crate::program::{Block, Expr, ExprId, ExprKind, Pattern, Statement};
 
@@ -77,8 +76,8 @@ fn start(types: &Types<'_>, change: Code<'_>, pointer: Local, first: Code<'_>) -
 fn addition<'e>(types: &Types<'_>, call: &'e Expr) -> Option<(&'e Expr, &'e Expr)> {
     let (model, [collection, element]) = modelled(types, call)? else { return None };
     let is_addition = |term: &Term| matches!(term, Term::Word(Word::Add, it) if matches!(it[..], [Term::Variable(0), Term::Variable(1)]));
-    let is_plain = !super::any_term(model, &|it| matches!(it, Term::Store(..)));
-    (is_plain && super::any_term(model, &is_addition)).then_some((collection, element))
+    let is_plain = !any_term(model, &|it| matches!(it, Term::Store(..)));
+    (is_plain && any_term(model, &is_addition)).then_some((collection, element))
 }
 
 /// The element of a collection that is made with just that one.
