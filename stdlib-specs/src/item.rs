@@ -1,7 +1,8 @@
 //! The items of a spec file.
 
-use det_check_ir::remark::Advice;
-use det_check_ir::spec::{Condition, FunctionSpec, ParamSpec, Provenance, Role, SpecOwner, Specs, TraitSpec, TypeSpec};
+use det_check_ir::spec::{
+    Annex, Condition, FunctionSpec, ParamSpec, Provenance, Role, SpecOwner, Specs, TraitSpec, TypeSpec,
+};
 use proc_macro2::{Span, TokenStream, TokenTree};
 use syn::ext::IdentExt;
 use syn::parse::{ParseStream, Parser};
@@ -14,7 +15,7 @@ use crate::term::{self, Shorthand};
 #[derive(Default)]
 pub(crate) struct Loader {
     pub(crate) specs: Specs,
-    pub(crate) advice: Vec<Advice>,
+    pub(crate) annex: Annex,
     shorthands: Vec<Shorthand>,
     file: String,
     built_in: bool,
@@ -50,8 +51,10 @@ impl Loader {
             .map_err(|error| Error::new(error.span(), format!("expected one of `{}`", ITEMS.join("`, `"))))?;
         let provenance = self.provenance(word.span(), conditions);
         let kind = keyword("item", &word, ITEMS.map(|it| (it, it)))?;
-        if let Some(stray) = attributes.first().filter(|_| !matches!(kind, "struct" | "trait")) {
-            return Err(Error::new(stray.name.span(), format!("only `cfg` can stand on `{kind}`")));
+        let is_opaque = |it: &&Attribute| kind == "crate" && it.name == "opaque" && it.args.is_empty();
+        if let Some(stray) = attributes.iter().find(|it| !is_opaque(it) && !matches!(kind, "struct" | "trait")) {
+            let valid = if kind == "crate" { "`opaque`" } else { "`cfg`" };
+            return Err(Error::new(stray.name.span(), format!("only {valid} can stand on `{kind}`")));
         }
         match kind {
             "struct" => self.specs.types.push(TypeSpec {
@@ -66,7 +69,12 @@ impl Loader {
             }),
             "mod" => return self.functions(&SpecOwner::Modules(paths(input)?), &provenance.conditions, input),
             "impl" => return self.functions(&impl_owner(input)?, &provenance.conditions, input),
-            "crate" => self.specs.crates.extend(paths(input)?),
+            "crate" => {
+                let names = paths(input)?;
+                self.annex.opaque.retain(|it| !names.contains(it));
+                self.annex.opaque.extend(names.iter().filter(|_| !attributes.is_empty()).cloned());
+                self.specs.crates.extend(names);
+            }
             "input" => self.specs.input_env.extend(texts(input)?),
             "build_input" => self.specs.build_env.extend(texts(input)?),
             "role" => {
@@ -96,7 +104,7 @@ impl Loader {
             block.parse::<Token![;]>()?;
             let attribute::Behaviour { result, source, model, pulls, forgets, advice } =
                 attribute::behaviour(&attributes)?;
-            self.advice.push(advice);
+            self.annex.advice.push(advice);
             let model = model.map(|body| term::compile(&body, &variables, &self.shorthands)).transpose()?;
             self.specs.functions.push(FunctionSpec {
                 owner: owner.clone(),

@@ -8,8 +8,7 @@ mod term;
 
 use std::fmt;
 
-use det_check_ir::remark::Advice;
-use det_check_ir::spec::Specs;
+use det_check_ir::spec::{Annex, Specs};
 
 /// A file of specs that the user wrote.
 #[derive(Clone, Debug)]
@@ -59,12 +58,12 @@ const BUILT_IN: &[(&str, &str)] = built_in![
 
 /// The built-in specs, overridden by those in `extra` in turn.
 pub fn load(extra: &[SpecFile]) -> Result<Specs, SpecError> {
-    load_with_advice(extra).map(|(specs, _)| specs)
+    load_with_annex(extra).map(|(specs, _)| specs)
 }
 
-/// The same, with the advice of each of [`Specs::functions`].
+/// The same, with what [`Specs`] has no room for.
 #[doc(hidden)]
-pub fn load_with_advice(extra: &[SpecFile]) -> Result<(Specs, Vec<Advice>), SpecError> {
+pub fn load_with_annex(extra: &[SpecFile]) -> Result<(Specs, Annex), SpecError> {
     let built_in = BUILT_IN.iter().map(|(name, text)| (*name, *text, true));
     let mut loader = item::Loader::default();
     for (name, text, built_in) in
@@ -80,7 +79,7 @@ pub fn load_with_advice(extra: &[SpecFile]) -> Result<(Specs, Vec<Advice>), Spec
             }
         })?;
     }
-    Ok((loader.specs, loader.advice))
+    Ok((loader.specs, loader.annex))
 }
 
 impl fmt::Display for SpecError {

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
-use det_check_frontend::{Project, Selection, SourceFile, Workspace};
+use det_check_frontend::{Project, Reading, Selection, SourceFile, Workspace};
 use det_check_infer::{Options, Settings};
-use det_check_ir::remark::{Advice, Remark};
-use det_check_ir::spec::Specs;
+use det_check_ir::remark::Remark;
+use det_check_ir::spec::{Annex, Specs};
 use det_check_ir::{Detail, FileId, Finding, Outcome, Program, Signature, Span};
 use det_check_report::Sources;
 use det_check_specs::SpecFile;
@@ -18,9 +18,9 @@ use crate::failure::Failure;
 use crate::progress::Progress;
 use crate::terminal::Timings;
 
-type SpecsWithAdvice = (Specs, Vec<Advice>);
+type SpecsWithAnnex = (Specs, Annex);
 
-static BUILT_IN_SPECS: LazyLock<Result<Arc<SpecsWithAdvice>, String>> = LazyLock::new(|| read_specs(&[]));
+static BUILT_IN_SPECS: LazyLock<Result<Arc<SpecsWithAnnex>, String>> = LazyLock::new(|| read_specs(&[]));
 
 /// Everything that a report is made from.
 #[derive(Serialize, Deserialize)]
@@ -41,7 +41,7 @@ pub(crate) struct Loaded<'a> {
     project: &'a Project,
     config: &'a Config,
     workspace: &'a Workspace,
-    specs: Arc<SpecsWithAdvice>,
+    specs: Arc<SpecsWithAnnex>,
     options: Options<'a>,
 }
 
@@ -56,24 +56,23 @@ impl<'a> Loaded<'a> {
         progress: &Progress,
         timings: &mut Timings,
     ) -> Result<Loaded<'a>, Failure> {
-        let users_specs = match config.specs.as_slice() {
-            [] => {
-                // They are read while Cargo runs.
-                _ = std::thread::Builder::new().spawn(|| _ = LazyLock::force(&BUILT_IN_SPECS));
-                None
-            }
-            files => Some(timings.measure("read the specs", || read_specs(files)).map_err(Failure::of)?),
-        };
+        let specs = timings.measure("read the specs", || match config.specs.as_slice() {
+            [] => BUILT_IN_SPECS.clone(),
+            files => read_specs(files),
+        });
+        let specs = specs.map_err(Failure::of)?;
+        let recipe = config.specs.iter().map(|file| file.text.as_str()).collect();
+        let reading = config.reads_dependencies.then(|| Reading { closed: specs.0.crates.clone(), recipe });
         let show = |line: &str| progress.show(line);
         let workspace = match kept {
-            Some(workspace) => workspace.refresh(project, selection, &show).map(|()| &*workspace),
-            None => Workspace::load(project, selection, &show).map(|workspace| &*kept.insert(workspace)),
+            Some(workspace) => workspace.refresh_with(project, selection, reading, &show).map(|()| &*workspace),
+            None => Workspace::load_with(project, selection, reading, &show).map(|workspace| &*kept.insert(workspace)),
         };
         let workspace = workspace.map_err(Failure::of)?;
         for timing in workspace.timings() {
             timings.add(timing.phase, timing.duration);
         }
-        let specs = users_specs.map_or_else(|| BUILT_IN_SPECS.clone(), Ok).map_err(Failure::of)?;
+
         progress.show("Checking");
         Ok(Loaded { project, config, workspace, specs, options })
     }
@@ -87,7 +86,7 @@ impl<'a> Loaded<'a> {
             for pass in &config.passes {
                 let settings = settings(pass, &input_spans, project, program)?;
                 let found =
-                    det_check_infer::analyze(program, &specs.0, &settings, Options { advice: &specs.1, ..*options })
+                    det_check_infer::analyze(program, &specs.0, &settings, Options { annex: &specs.1, ..*options })
                         .map_err(Failure::of)?;
                 remarks.extend(found.remarks);
                 counts.extend(found.counts);
@@ -106,7 +105,14 @@ impl<'a> Loaded<'a> {
         for pass in &config.passes {
             let found = workspace.with_program(|program| {
                 let settings = Settings { entry_points: Vec::new(), ..settings(pass, &input_spans, project, program)? };
-                det_check_infer::infer_signatures(program, &specs.0, &settings, filter, *options).map_err(Failure::of)
+                det_check_infer::infer_signatures(
+                    program,
+                    &specs.0,
+                    &settings,
+                    filter,
+                    Options { annex: &specs.1, ..*options },
+                )
+                .map_err(Failure::of)
             })?;
             let package = |signature: &Signature| workspace.file(signature.span.file).and_then(|file| file.package);
             signatures
@@ -147,8 +153,8 @@ pub(crate) fn real_root(project: &Project) -> PathBuf {
     project.workspace_root.canonicalize().unwrap_or_else(|_| project.workspace_root.clone())
 }
 
-fn read_specs(users: &[SpecFile]) -> Result<Arc<SpecsWithAdvice>, String> {
-    det_check_specs::load_with_advice(users).map(Arc::new).map_err(|error| error.to_string())
+fn read_specs(users: &[SpecFile]) -> Result<Arc<SpecsWithAnnex>, String> {
+    det_check_specs::load_with_annex(users).map(Arc::new).map_err(|error| error.to_string())
 }
 
 fn settings(pass: &Pass, input_spans: &[Span], project: &Project, program: &dyn Program) -> Result<Settings, Failure> {

@@ -25,6 +25,7 @@ Examples:
   cargo det-check --format sarif -o out.sarif   Also write a file for code scanning
   cargo det-check explain hash-order            Describe a rule
   cargo det-check explain src/lib.rs:41         Show the finding at a line, or why there is none
+  cargo det-check deps                          List the dependencies that bring nondeterminism
   cargo det-check rerun --bin app               Run a program 20 times, and show how it varies
 
 To accept one finding, write above its origin or its sink:
@@ -51,6 +52,8 @@ pub(crate) enum Command {
     Baseline(BaselineArguments),
     /// Print the inferred qualifiers of functions, as attributes
     Infer(InferArguments),
+    /// List the dependencies through which nondeterminism enters, and those that are only assumed
+    Deps(DepsArguments),
     /// Run a command, a target or the tests many times, and show how the tries differ
     Rerun(RerunArguments),
     /// Describe a rule, show the finding at a line or why there is none, or list the rules
@@ -67,7 +70,7 @@ pub(crate) struct CheckArguments {
     /// Write that format to a file, and print the human report
     #[arg(short, long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub(crate) output: Option<PathBuf>,
-    /// Show warnings in full, a path to each kind of sink, and the calls that have no spec
+    /// Show warnings in full, a path to each kind of sink, and the calls that are assumed
     #[arg(short, long, action = clap::ArgAction::Count)]
     pub(crate) verbose: u8,
     /// Count the findings by rule, by file and by cause, in place of the human report
@@ -94,6 +97,12 @@ pub(crate) struct BaselineArguments {
     /// The file to update [default: det-check-baseline.toml in the workspace's root]
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub(crate) baseline: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) common: CommonArguments,
+}
+
+#[derive(Args)]
+pub(crate) struct DepsArguments {
     #[command(flatten)]
     pub(crate) common: CommonArguments,
 }
@@ -170,6 +179,9 @@ pub(crate) struct RuleArguments {
     /// Check only this function's results and effects, with every rule as an error
     #[arg(long, value_name = "PATH")]
     pub(crate) entry: Vec<String>,
+    /// Do not look inside dependencies: assume that those without a spec add no nondeterminism
+    #[arg(long)]
+    pub(crate) no_deps: bool,
     /// `allow`, `warn` and `deny` in the order given, so that the last one wins.
     #[arg(skip)]
     pub(crate) levels: Vec<(Rule, Level)>,
@@ -221,6 +233,7 @@ fn parse_words(words: &[OsString]) -> Result<Command, clap::Error> {
     let mut command = command.unwrap_or(Command::Check(check));
     if let Command::Check(CheckArguments { common, .. })
     | Command::Baseline(BaselineArguments { common, .. })
+    | Command::Deps(DepsArguments { common })
     | Command::Explain(ExplainArguments { common, .. })
     | Command::Infer(InferArguments { common, .. }) = &mut command
     {

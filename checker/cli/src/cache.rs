@@ -24,7 +24,9 @@ pub(crate) struct Cache {
 impl Cache {
     pub(crate) fn find(project: &Project, selection: &Selection, config: &Config) -> Option<Cache> {
         let passes: Vec<_> = config.passes.iter().map(|pass| (&pass.settings, &pass.packages)).collect();
-        let key = blake3::hash(format!("{:?}", (project.key(selection)?, passes, &config.specs)).as_bytes());
+        let key = blake3::hash(
+            format!("{:?}", (project.key(selection)?, passes, &config.specs, config.reads_dependencies)).as_bytes(),
+        );
         Some(Cache { path: project.target_dir.join(FOLDER).join(key.to_hex()) })
     }
 

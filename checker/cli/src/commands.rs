@@ -11,7 +11,7 @@ use det_check_report::{Baseline, Format, Report, RuleDoc, Style, printable};
 
 use crate::analysis::{self, Analysis, Loaded};
 use crate::arguments::{
-    self, BaselineArguments, CheckArguments, CommonArguments, ExplainArguments, InferArguments, Topic,
+    self, BaselineArguments, CheckArguments, CommonArguments, DepsArguments, ExplainArguments, InferArguments, Topic,
 };
 use crate::cache::Cache;
 use crate::config::Config;
@@ -53,6 +53,14 @@ pub(crate) fn infer(arguments: &InferArguments) -> Result<(), Failure> {
         return Err(Failure::new(problem, "give part of a path, such as `Node::write_to`, or no filter at all"));
     }
     terminal::print(&det_check_report::render_signatures(&signatures, &analysis::sources(&run.project, &files)))?;
+    run.finish();
+    Ok(())
+}
+
+pub(crate) fn deps(arguments: &DepsArguments) -> Result<(), Failure> {
+    let mut run = Run::start(&arguments.common)?;
+    let analysis = run.analyze()?;
+    terminal::print(&run.report(analysis, None).dependencies())?;
     run.finish();
     Ok(())
 }

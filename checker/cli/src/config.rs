@@ -20,6 +20,8 @@ pub(crate) struct Config {
     pub(crate) specs: Vec<SpecFile>,
     /// Never empty.
     pub(crate) passes: Vec<Pass>,
+    /// The bodies of dependencies are analysed.
+    pub(crate) reads_dependencies: bool,
     policy: Policy,
     exclude: Vec<Exclusion>,
 }
@@ -75,8 +77,13 @@ impl Config {
             settings: Settings { entry_points, input_env, input_functions, ..shared.clone() },
             packages,
         };
-        let mut config =
-            Config { specs: Vec::new(), passes: groups.into_iter().map(pass).collect(), policy, exclude: Vec::new() };
+        let mut config = Config {
+            reads_dependencies: !flags.no_deps,
+            specs: Vec::new(),
+            passes: groups.into_iter().map(pass).collect(),
+            policy,
+            exclude: Vec::new(),
+        };
         for table in [workspace].into_iter().chain(packages.into_iter().map(|(_, table)| table)) {
             config.specs.extend(table.specs);
             config.exclude.extend(table.exclude);

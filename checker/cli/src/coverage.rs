@@ -22,8 +22,11 @@ pub(crate) fn of(project: &Project, selection: &Selection, rules: &RuleArguments
     widened_by.extend(options("--features", features));
     widened_by.extend(options("--sink", sinks(true)));
 
-    let mut narrowed_by =
-        switches(&[("--no-default-features", selection.no_default_features), ("--release", selection.release)]);
+    let mut narrowed_by = switches(&[
+        ("--no-default-features", selection.no_default_features),
+        ("--release", selection.release),
+        ("--no-deps", rules.no_deps),
+    ]);
     narrowed_by.extend(options("--target", &selection.target));
     narrowed_by.extend(options("--profile", &selection.profile));
     narrowed_by.extend(options("--no-sink", sinks(false)));

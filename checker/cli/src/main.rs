@@ -38,6 +38,7 @@ fn run(command: Command) -> Result<ExitCode, Failure> {
         Command::Rerun(arguments) => return rerun::run(&arguments),
         Command::Baseline(arguments) => commands::baseline(&arguments)?,
         Command::Infer(arguments) => commands::infer(&arguments)?,
+        Command::Deps(arguments) => commands::deps(&arguments)?,
         Command::Explain(arguments) => commands::explain(&arguments)?,
         Command::Completions { shell } => commands::completions(shell)?,
     }

@@ -10,9 +10,13 @@ use ra_ap_vfs::FileId;
 use rustc_hash::FxHashMap;
 use salsa::Durability;
 
+use crate::dependencies::Package;
 use crate::disk::{self, Content};
 use crate::stdlib::{self, Library};
 use crate::{Error, limits, outline, shadowing};
+
+/// A longer file of a dependency is generated, and only its declarations are read.
+const LONGEST_OPEN_FILE: usize = 1 << 20;
 
 /// The numbers of files depend on which thread came first, so they never leave this crate.
 pub(crate) struct Files {
@@ -22,6 +26,7 @@ pub(crate) struct Files {
     cargo_home: Option<PathBuf>,
     /// Where the build scripts of downloaded crates write.
     generated: Vec<PathBuf>,
+    open: Vec<Package>,
     pub(crate) view: View,
     table: Mutex<Table>,
 }
@@ -68,8 +73,22 @@ struct Table {
 }
 
 impl Files {
-    pub(crate) fn new(built_in: Arc<Library>, built_in_root: PathBuf, generated: Vec<PathBuf>, view: View) -> Files {
-        Files { built_in, built_in_root, cargo_home: disk::cargo_home(), generated, view, table: Mutex::default() }
+    pub(crate) fn new(
+        built_in: Arc<Library>,
+        built_in_root: PathBuf,
+        generated: Vec<PathBuf>,
+        open: Vec<Package>,
+        view: View,
+    ) -> Files {
+        Files {
+            built_in,
+            built_in_root,
+            cargo_home: disk::cargo_home(),
+            generated,
+            open,
+            view,
+            table: Mutex::default(),
+        }
     }
 
     pub(crate) fn find(&self, path: &Path) -> Option<FileId> {
@@ -107,7 +126,7 @@ impl Files {
         let file = self.get(id);
         let load = || match self.built_in_text(&file.path) {
             Some(text) => Ok(text.into()),
-            None if self.is_outlined(&file.path) => disk::read_text(&file.path),
+            None if self.is_library_source(&file.path) => disk::read_text(&file.path),
             None => disk::read(&file.path),
         };
         file.content.get_or_init(load).clone()
@@ -117,11 +136,14 @@ impl Files {
     pub(crate) fn parser_text(&self, id: FileId) -> String {
         let mut text = self.text(id).map(|text| for_parser(&text)).unwrap_or_default();
         let path = &self.get(id).path;
-        if self.is_outlined(path) {
-            text = outline::of_download(&text);
-            // Only what the parser gets has to be within the limits, and that is far less to go through.
-            if limits::check_nesting(&text).is_err() {
-                text.clear();
+        if self.is_library_source(path) {
+            let is_tractable = |text: &str| text.len() <= LONGEST_OPEN_FILE && limits::check_nesting(text).is_ok();
+            if !(self.name_in_package(path).is_some() && is_tractable(&text)) {
+                text = outline::of_download(&text);
+                // Only what the parser gets has to be within the limits, and that is far less to go through.
+                if limits::check_nesting(&text).is_err() {
+                    text.clear();
+                }
             }
         } else if !self.is_built_in(path) && path.extension() == Some("rs".as_ref()) {
             shadowing::rename_type_parameters(&mut text);
@@ -178,7 +200,13 @@ impl Files {
         self.is_downloaded(path) || self.generated.iter().any(|folder| path.starts_with(folder))
     }
 
-    fn is_outlined(&self, path: &Path) -> bool {
+    /// The name of a file of a dependency that is read whole.
+    pub(crate) fn name_in_package(&self, path: &Path) -> Option<String> {
+        self.open.iter().filter_map(|package| package.name_of(path)).min_by_key(|name| name.matches('/').count())
+    }
+
+    /// Whether the file is reduced to an outline, unless its package is read whole.
+    fn is_library_source(&self, path: &Path) -> bool {
         !self.view.with_whole_downloads && self.belongs_to_download(path) && path.extension() == Some("rs".as_ref())
     }
 

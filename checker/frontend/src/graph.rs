@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use det_check_ir::{Crate, CrateKind};
+use det_check_ir::{Crate, CrateId, CrateKind};
 use ra_ap_base_db::target::{Arch, TargetData};
 use ra_ap_base_db::{
     AbsPathBuf, CrateBuilderId, CrateDisplayName, CrateGraphBuilder, CrateName, CrateOrigin, CrateWorkspaceData,
@@ -20,7 +20,7 @@ use crate::build::Unit;
 use crate::database::Database;
 use crate::proc_macros::ProcMacros;
 use crate::toolchain::Toolchain;
-use crate::{Error, Project, outline, probe};
+use crate::{Error, Project, dependencies, outline, probe};
 
 pub(crate) const HASH_TABLES_PATH: &str = "std_hash_tables/src/lib.rs";
 
@@ -28,12 +28,17 @@ pub(crate) const HASH_TABLES_PATH: &str = "std_hash_tables/src/lib.rs";
 pub(crate) struct Graph {
     pub(crate) crates: Vec<(ra_ap_base_db::Crate, Crate)>,
     positions: FxHashMap<ra_ap_base_db::Crate, usize>,
+    /// By position, the dependencies that are read whole, each with the name of its note if it can have one.
+    open: FxHashMap<usize, Option<String>>,
 }
 
 /// What Cargo and the compiler said about a workspace.
 pub(crate) struct Build<'a> {
     pub(crate) project: &'a Project,
     pub(crate) units: &'a [Unit],
+    /// Whether each unit is a dependency that is read whole.
+    pub(crate) open: &'a [bool],
+    pub(crate) recipe: &'a str,
     /// A unit compiled for the target, whose platform the standard library is loaded for.
     pub(crate) sample: &'a Unit,
     pub(crate) toolchain: &'a Toolchain,
@@ -61,7 +66,16 @@ impl Graph {
         }
         draft.add_probe();
 
-        let Draft { builder, crates, expanders, .. } = draft;
+        let Draft { builder, crates, expanders, of_unit, .. } = draft;
+        let mut open = FxHashMap::default();
+        for (at, identity) in dependencies::identities(build.units, build.toolchain).into_iter().enumerate() {
+            let name = |identity: blake3::Hash| {
+                let key = blake3::keyed_hash(identity.as_bytes(), build.recipe.as_bytes());
+                format!("dependencies/{}-{}", build.units[at].invocation.crate_name, key.to_hex())
+            };
+            let position = of_unit[at].filter(|_| build.open[at]).map(|id| id.into_raw().into_u32() as usize);
+            open.extend(position.map(|it| (it, identity.map(name))));
+        }
         let ids = builder.clone().set_in_db(db);
         let mut change = ChangeWithProcMacros::default();
         change.set_crate_graph(builder);
@@ -69,7 +83,7 @@ impl Graph {
         change.apply(db);
         let crates: Vec<_> = crates.into_iter().map(|(id, description)| (ids[&id], description)).collect();
         let positions = crates.iter().enumerate().map(|(position, (krate, _))| (*krate, position)).collect();
-        Ok(Graph { crates, positions })
+        Ok(Graph { crates, positions, open })
     }
 
     pub(crate) fn position(&self, krate: ra_ap_base_db::Crate) -> usize {
@@ -78,6 +92,14 @@ impl Graph {
 
     pub(crate) fn describe(&self, krate: ra_ap_base_db::Crate) -> &Crate {
         &self.crates[self.position(krate)].1
+    }
+
+    pub(crate) fn is_open(&self, krate: ra_ap_base_db::Crate) -> bool {
+        self.open.contains_key(&self.position(krate))
+    }
+
+    pub(crate) fn note_name(&self, id: CrateId) -> Option<&str> {
+        self.open.get(&(id.0 as usize))?.as_deref()
     }
 
     /// It depends on every other crate, so every impl can be seen from it.

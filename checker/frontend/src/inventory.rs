@@ -193,7 +193,7 @@ fn included_file(db: &Database, call: MacroCallId) -> Option<(EditionedFileId, C
 
 /// What serde derives for `Deserialize` is long and slow to type. It only copies its input, unless
 /// an attribute makes it call a function or a conversion that the user may have written.
-fn is_from_plain_deserialize(db: &Database, graph: &Graph, file: HirFileId) -> bool {
+pub(crate) fn is_from_plain_deserialize(db: &Database, graph: &Graph, file: HirFileId) -> bool {
     const CALLING: [&str; 7] =
         ["default", "deserialize_with", "from", "skip", "skip_deserializing", "try_from", "with"];
     let Some(call) = file.macro_file().map(|call| call.loc(db)) else { return false };

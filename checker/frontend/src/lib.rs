@@ -9,6 +9,7 @@
 mod build;
 mod commands;
 mod database;
+mod dependencies;
 mod disk;
 mod error;
 mod files;
@@ -23,6 +24,7 @@ mod program;
 mod progress;
 mod project;
 mod runaway;
+mod scattered;
 mod selection;
 mod shadowing;
 mod sources;
@@ -35,6 +37,8 @@ mod user_cache;
 mod workspace;
 
 pub use build::wrap_rustc;
+#[doc(hidden)]
+pub use dependencies::Reading;
 pub use error::Error;
 pub use inputs::Inputs;
 pub use project::{Member, Project};

@@ -17,6 +17,7 @@ use crate::database::{Database, in_parallel};
 use crate::files::for_parser;
 use crate::graph::Graph;
 use crate::inventory::Inventory;
+use crate::scattered::Scattered;
 use crate::toolchain::Toolchain;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -36,8 +37,8 @@ pub(crate) struct Sources {
     /// Sorted by path, and numbered in that order.
     pub(crate) own: Vec<SourceFile>,
     own_ids: FxHashMap<ra_ap_vfs::FileId, FileId>,
-    /// Numbered after `own`, in the order in which the analysis first points at them.
-    foreign: Mutex<Vec<ra_ap_vfs::FileId>>,
+    /// Numbered by their names, since threads decide which the analysis points at first.
+    foreign: Mutex<Scattered<ra_ap_vfs::FileId>>,
     /// Valid syntax that the parser could not read.
     pub(crate) gaps: Vec<Gap>,
 }
@@ -74,22 +75,21 @@ impl Sources {
         self.own_ids.contains_key(&file)
     }
 
-    pub(crate) fn id(&self, file: ra_ap_vfs::FileId) -> FileId {
+    pub(crate) fn id(&self, db: &Database, file: ra_ap_vfs::FileId) -> FileId {
         self.own_ids.get(&file).copied().unwrap_or_else(|| {
-            let mut foreign = self.foreign.lock().unwrap_or_else(PoisonError::into_inner);
-            let position = foreign.iter().position(|&known| known == file).unwrap_or_else(|| {
-                foreign.push(file);
-                foreign.len() - 1
-            });
-            FileId((self.own.len() + position) as u32)
+            let name = || {
+                let path = &db.files.get(file).path;
+                db.files.name_in_package(path).unwrap_or_else(|| path.to_string_lossy().into_owned())
+            };
+            FileId(self.foreign.lock().unwrap_or_else(PoisonError::into_inner).number(file, FileId::FOREIGN, name))
         })
     }
 
     pub(crate) fn get(&self, db: &Database, id: FileId) -> Option<SourceFile> {
-        let Some(position) = (id.0 as usize).checked_sub(self.own.len()) else {
-            return Some(self.own[id.0 as usize].clone());
-        };
-        let file = *self.foreign.lock().unwrap_or_else(PoisonError::into_inner).get(position)?;
+        if !id.is_foreign() {
+            return self.own.get(id.0 as usize).cloned();
+        }
+        let file = self.foreign.lock().unwrap_or_else(PoisonError::into_inner).key(id.0)?;
         let (path, text) = (db.files.get(file).path.clone(), db.files.text(file).ok()?);
         Some(SourceFile { id, path, text, package: None, selected: false })
     }
@@ -102,7 +102,7 @@ impl Sources {
         jobs: usize,
     ) -> Result<(), Error> {
         let mut files: Vec<EditionedFileId> = inventory.module_files.iter().map(|(file, _)| *file).collect();
-        files.sort_by_key(|file| (self.id(file.file_id(db)), file.edition(db)));
+        files.sort_by_key(|file| (self.id(db, file.file_id(db)), file.edition(db)));
         files.dedup();
         let complaints = |db: &Database, file: &EditionedFileId| {
             // Before 2021, `a#b` in a macro's input is three tokens, which is how the parser reads it anyway.
@@ -113,7 +113,7 @@ impl Sources {
         };
         for (file, complaints) in files.iter().zip(in_parallel(db, jobs, &files, complaints)) {
             let Some(complaints) = complaints.filter(|all| !all.is_empty()) else { continue };
-            let source = &self.own[self.id(file.file_id(db)).0 as usize];
+            let source = &self.own[self.id(db, file.file_id(db)).0 as usize];
             // The compiler decides whether the fault is the file's or rust-analyzer's.
             let edition = file.edition(db).to_string();
             if let Some((offset, message)) = toolchain.syntax_error(&for_parser(&source.text), &edition)? {

@@ -9,6 +9,7 @@ use ra_ap_base_db::SourceDatabase;
 
 use crate::build::Unit;
 use crate::database::Database;
+use crate::dependencies::{self, Package, Reading};
 use crate::disk::{self, Content};
 use crate::files::{Files, View};
 use crate::graph::{Build, Graph, HASH_TABLES_PATH};
@@ -42,6 +43,7 @@ pub struct Timing {
 struct Setup {
     description: blake3::Hash,
     selection: Selection,
+    reading: Option<Reading>,
     units: Vec<Unit>,
     toolchain: Toolchain,
     inputs: BuildInputs,
@@ -51,6 +53,17 @@ impl Workspace {
     /// Runs the build scripts, builds the proc macros and reads the source. `progress` gets a short
     /// line, such as "Resolving names: 3 of 40", whenever the work moves on.
     pub fn load(project: &Project, selection: &Selection, progress: &dyn Fn(&str)) -> Result<Workspace, Error> {
+        Workspace::load_with(project, selection, None, progress)
+    }
+
+    /// The same, with the bodies of dependencies if `reading` asks for them.
+    #[doc(hidden)]
+    pub fn load_with(
+        project: &Project,
+        selection: &Selection,
+        reading: Option<Reading>,
+        progress: &dyn Fn(&str),
+    ) -> Result<Workspace, Error> {
         let jobs = selection.threads();
         let mut clock = Clock::start();
 
@@ -72,19 +85,35 @@ impl Workspace {
         let proc_macros = ProcMacros::load(&units, &toolchain, &build::folder(project), jobs);
         clock.lap("toolchain");
 
-        let build = Build { project, units: &units, sample, toolchain: &toolchain, proc_macros: &proc_macros };
+        let (open, recipe) =
+            (&dependencies::open_units(&units, reading.as_ref()), reading.as_ref().map_or("", |it| &it.recipe));
+        let build =
+            Build { project, units: &units, open, recipe, sample, toolchain: &toolchain, proc_macros: &proc_macros };
         let (db, loaded) = resolve_names(&built_in, &build, jobs, progress)?;
         clock.lap("names");
-        let setup = Setup { description: project.description, selection: selection.clone(), units, toolchain, inputs };
+        let setup =
+            Setup { description: project.description, selection: selection.clone(), reading, units, toolchain, inputs };
         Ok(Workspace { db: Mutex::new(db), loaded, setup, timings: clock.timings })
     }
 
     /// Catches up with the disk, and keeps whatever the edits cannot have affected. After an error
     /// the workspace answers for older files, until it is refreshed again.
     pub fn refresh(&mut self, project: &Project, selection: &Selection, progress: &dyn Fn(&str)) -> Result<(), Error> {
-        let is_same_project = self.setup.description == project.description && self.setup.selection == *selection;
+        self.refresh_with(project, selection, self.setup.reading.clone(), progress)
+    }
+
+    #[doc(hidden)]
+    pub fn refresh_with(
+        &mut self,
+        project: &Project,
+        selection: &Selection,
+        reading: Option<Reading>,
+        progress: &dyn Fn(&str),
+    ) -> Result<(), Error> {
+        let Setup { description, selection: selected, reading: read, .. } = &self.setup;
+        let is_same_project = (description, selected, read) == (&project.description, selection, &reading);
         if !(is_same_project && self.refresh_in_place(project, progress)?) {
-            *self = Workspace::load(project, selection, progress)?;
+            *self = Workspace::load_with(project, selection, reading, progress)?;
         }
         Ok(())
     }
@@ -98,7 +127,8 @@ impl Workspace {
             (self.setup.selection.threads() - 1, db.clone(), &Typing::new(&loaded.inventory));
         std::thread::scope(|scope| {
             scope.spawn(move || typing.run_ahead(&ahead, helpers));
-            let run = move || ra_ap_hir_ty::attach_db(&db, || analyze(&Analysis::new(&db, loaded, typing)));
+            let run =
+                move || ra_ap_hir_ty::attach_db(&db, || analyze(&Analysis::new(&db, loaded, typing, helpers + 1)));
             let result = threads::with_large_stack(run);
             typing.stop();
             result
@@ -179,7 +209,7 @@ impl Workspace {
 
 impl Drop for Workspace {
     fn drop(&mut self) {
-        let empty = Database::new(Files::new(Arc::default(), PathBuf::new(), Vec::new(), View::default()));
+        let empty = Database::new(Files::new(Arc::default(), PathBuf::new(), Vec::new(), Vec::new(), View::default()));
         discard(std::mem::replace(&mut self.db(), empty));
     }
 }
@@ -205,12 +235,15 @@ fn resolve_names(
         build.units.iter().filter(|it| home.as_ref().is_some_and(|home| disk::is_downloaded(&it.root, home)));
     let generated: Vec<PathBuf> =
         downloads.clone().filter_map(|it| it.invocation.env.get("OUT_DIR")).map(PathBuf::from).collect();
+    let open: Vec<_> =
+        build.units.iter().zip(build.open).filter(|(_, is_open)| **is_open).map(|(it, _)| Package::of(it)).collect();
     let mut view = View { with_whole_downloads: downloads.clone().any(is_shown), ..View::default() };
     loop {
         let mut db = Database::new(Files::new(
             built_in.clone(),
             build.toolchain.sysroot.join("built-in"),
             generated.clone(),
+            open.clone(),
             view.clone(),
         ));
         let graph = Graph::load(&mut db, build)?;

@@ -1,13 +1,13 @@
 //! The phases of one run.
 
 use det_check_ir::remark::{Advice, Remark};
-use det_check_ir::spec::Specs;
-use det_check_ir::{self as ir, Entry, Outcome, Rule, Signature};
+use det_check_ir::spec::{Annex, Specs};
+use det_check_ir::{self as ir, Entry, Outcome, Rule, Signature, Sink};
 
 use crate::error::Error;
 use crate::facts::{Bodies, Contracts, Facts, Library, Types};
 use crate::findings::{self, Functions, Reached};
-use crate::graph::CallGraph;
+use crate::graph::{CallGraph, Surveyor};
 use crate::limits::{Limits, STACK_BYTES};
 use crate::program::{FnId, Item, Program};
 use crate::settings::Settings;
@@ -20,8 +20,7 @@ pub struct Options<'a> {
     pub jobs: usize,
     /// The steps that each expression may take on average before its function is summarised coarsely.
     pub steps_per_expression: u64,
-    /// The words that go with the specs of functions, in the order of those.
-    pub advice: &'a [Advice],
+    pub annex: &'a Annex,
     /// Hears of an activity, and how many of how many steps of it are done.
     pub progress: &'a (dyn Fn(&'static str, usize, usize) + Sync),
 }
@@ -33,12 +32,14 @@ pub struct Analysis {
     pub counts: Vec<(&'static str, u64)>,
 }
 
+static NO_ANNEX: Annex = Annex { advice: Vec::new(), opaque: Vec::new() };
+
 impl Default for Options<'_> {
     fn default() -> Self {
         Options {
             jobs: std::thread::available_parallelism().map_or(1, usize::from),
             steps_per_expression: Limits::default().steps_per_expression,
-            advice: &[],
+            annex: &NO_ANNEX,
             progress: &|_, _, _| {},
         }
     }
@@ -64,7 +65,7 @@ pub fn analyze(
             return Err(Error::bug(&format!("the analysis of `{name}` failed")));
         }
         progress("Tracing findings")(0, 0);
-        Ok(conclude(&Reached::new(&solver, &hosts), options.advice))
+        Ok(conclude(&Reached::new(&solver, &hosts), &options.annex.advice))
     })
 }
 
@@ -92,28 +93,43 @@ fn with_facts<R: Send>(
     Program::serve(source, &|done, total| (options.progress)("Reading functions", done, total), |program| {
         let library = Library::new(program, specs);
         check_specs(&library)?;
-        let types = &Types::new(program, specs, &library, settings);
         let probe = program
             .functions
             .iter()
             .map(|id| (*id, program.function(*id)))
             .find(|(_, it)| it.entry == Some(Entry::Probe));
-        let facts = Facts {
+        // What is found out about a dependency must hold under any settings.
+        let neutral = &Settings {
+            sinks: Sink::ALL.iter().copied().filter(|it| *it != Sink::Log).collect(),
+            ..Settings::default()
+        };
+        let blank = &Types::blank(program, (specs, options.annex), &library, neutral);
+        let apart = Facts {
             program,
             specs,
-            settings,
+            settings: neutral,
             limits: Limits { steps_per_expression: options.steps_per_expression },
+            types: blank,
+            bodies: &Bodies::apart(blank),
+            contracts: &Contracts::ignored(blank),
+            input_functions: &[],
+            probe: probe.and_then(|(id, function)| Some((id, function.span?))).ok_or_else(Error::probe)?,
+        };
+        let surveyor = Surveyor::new(apart);
+        let types = &Types::new(program, (specs, options.annex), &library, settings, &surveyor);
+        let facts = Facts {
+            settings,
             types,
             bodies: &Bodies::new(types),
             contracts: &Contracts::declared(types),
             input_functions: &functions_at(program, &settings.input_functions, "input function")?,
-            probe: probe.and_then(|(id, function)| Some((id, function.span?))).ok_or_else(Error::probe)?,
+            ..apart
         };
         let pool = rayon::ThreadPoolBuilder::new().num_threads(options.jobs.max(1)).stack_size(STACK_BYTES).build();
         pool.map_err(|error| Error(format!("cannot start {} threads: {error}; use a lower `--jobs`", options.jobs)))?
             .install(|| {
                 check_probe(facts)?;
-                work(facts)
+                work(facts).inspect(|_| surveyor.keep_notes())
             })
     })
 }

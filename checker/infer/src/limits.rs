@@ -148,6 +148,17 @@ pub(crate) const MOST_PARTS_OF_A_CALLBACK: usize = 48;
 /// State, or a coarse summary, that has not settled by then is a fault of the engine's.
 pub(crate) const MOST_ROUNDS: u32 = 200;
 
+// Dependencies. Code is measured in functions at their type arguments.
+
+/// A function without a source, a sink or state goes by its signature if it leads to more.
+pub(crate) const LONGEST_PLAIN_CODE: usize = 40;
+/// One that leads to more than this is not looked through, but assumed.
+pub(crate) const LONGEST_SURVEYED_CODE: usize = 2500;
+/// So is one that would have more than this analysed on the ways to its effects.
+pub(crate) const LONGEST_WAY_TO_EFFECTS: usize = 200;
+/// The types inside a dependency's type that are searched for a known kind of table.
+pub(crate) const MOST_PARTS_OF_A_TABLE: usize = 64;
+
 // Findings.
 
 /// Where more origins than this travel together, they have probably been merged, and the path is doubtful.

@@ -38,6 +38,17 @@ pub struct Span {
     pub end: u32,
 }
 
+impl FileId {
+    /// Set in the number of each file that is not the workspace's.
+    #[doc(hidden)]
+    pub const FOREIGN: u32 = 1 << 31;
+
+    #[doc(hidden)]
+    pub fn is_foreign(self) -> bool {
+        self.0 & FileId::FOREIGN != 0
+    }
+}
+
 impl Span {
     pub fn contains(self, inner: Span) -> bool {
         self.file == inner.file && self.start <= inner.start && inner.end <= self.end

@@ -27,7 +27,7 @@ pub trait Program {
     fn adt(&self, id: AdtId) -> Rc<Adt>;
     fn trait_(&self, id: TraitId) -> Rc<Trait>;
     fn static_(&self, id: StaticId) -> Rc<Static>;
-    /// Absent outside the workspace, and for a declaration without a body.
+    /// Absent outside the workspace and the dependencies that are read whole, and for a declaration without a body.
     fn body(&self, id: FnId) -> Option<Rc<Body>>;
 
     fn kind(&self, ty: Ty) -> TyKind;
@@ -71,6 +71,47 @@ pub trait Program {
     fn field_span(&self, _adt: AdtId, _variant: u32, _index: u32) -> Option<Span> {
         None
     }
+
+    /// Whether it is a dependency that is read whole, so that its functions have bodies.
+    #[doc(hidden)]
+    fn is_open(&self, _id: CrateId) -> bool {
+        false
+    }
+    /// Like [`resolve`](Program::resolve), among the impls of open dependencies.
+    #[doc(hidden)]
+    fn resolve_in_dependencies(&self, _method: FnId, _args: &TypeArgs) -> Option<Instance> {
+        None
+    }
+    /// The data types that an open dependency implements its own trait for.
+    #[doc(hidden)]
+    fn implementors(&self, _id: TraitId) -> Vec<Ty> {
+        Vec::new()
+    }
+    /// Whether one of the compiler's derives implements the trait for the type.
+    #[doc(hidden)]
+    fn derives(&self, _id: TraitId, _adt: AdtId) -> bool {
+        false
+    }
+    /// Whether it is a `static mut`.
+    #[doc(hidden)]
+    fn is_mutable(&self, _id: StaticId) -> bool {
+        false
+    }
+    /// Tells that the bodies of these functions are about to be asked for.
+    #[doc(hidden)]
+    fn expect_bodies(&self, _ids: &[FnId]) {}
+    /// A place in an open dependency, as in `bimap-0.6.3/src/hash.rs:104`.
+    #[doc(hidden)]
+    fn place(&self, _span: Span) -> Option<String> {
+        None
+    }
+    /// What some run has noted about the same build of this dependency.
+    #[doc(hidden)]
+    fn note(&self, _id: CrateId) -> Option<String> {
+        None
+    }
+    #[doc(hidden)]
+    fn keep_note(&self, _id: CrateId, _text: &str) {}
 
     /// The workspace's code for a trait method or associated constant at these type arguments:
     /// the impl's own, or else the default of a workspace trait. Absent if the impl is elsewhere,

@@ -25,6 +25,8 @@ pub enum RemarkKind {
     Hasher(String),
     /// From the spec of the function that is called at the origin.
     Advice(Advice),
+    /// Something that varies comes out of a dependency here, whether or not that is a finding.
+    Inflow(Inflow),
     /// There is a walk or a source here, but no finding.
     Harmless(Harmless),
 }
@@ -41,6 +43,16 @@ pub struct PathRemark {
     pub is_only_message: bool,
     /// The code by which the value leaves, where the sink is a whole function.
     pub leaves_at: Option<Span>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Inflow {
+    /// The package and the version of the function that is called.
+    pub package: String,
+    pub version: String,
+    pub function: String,
+    /// The function in which it starts, and the place there. Absent if a spec tells of it.
+    pub inside: Option<(String, String)>,
 }
 
 /// The values that vary at an origin, by the declarations that give them their types.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::remark::Advice;
 use crate::{Qualifier, Rule, Sink};
 
 /// Later entries override earlier ones.
@@ -18,6 +19,16 @@ pub struct Specs {
     pub input_env: Vec<String>,
     /// Those that are inputs because Cargo sets them for build scripts. A binary's contracts cannot rely on them.
     pub build_env: Vec<String>,
+}
+
+/// What spec files say besides their [`Specs`].
+#[doc(hidden)]
+#[derive(Debug, Default)]
+pub struct Annex {
+    /// The words that go with each of [`Specs::functions`].
+    pub advice: Vec<Advice>,
+    /// Those of [`Specs::crates`] that nobody vouches for. Their bodies are beyond the analysis.
+    pub opaque: Vec<String>,
 }
 
 /// Where a spec is written, and when it applies.

@@ -1,5 +1,6 @@
 //! The output formats. Each is a pure function from a report to text.
 
+mod dependencies;
 mod excerpt;
 mod explanation;
 mod github;
@@ -51,6 +52,12 @@ impl Report {
     #[doc(hidden)]
     pub fn statistics(&self, style: Style) -> String {
         statistics::render(self) + &self.summary(style)
+    }
+
+    /// The dependencies through which nondeterminism enters, and those that are only assumed.
+    #[doc(hidden)]
+    pub fn dependencies(&self) -> String {
+        dependencies::render(self)
     }
 
     /// The findings that touch a line in full, or else why there is none. Absent if no such file was checked.

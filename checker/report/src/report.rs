@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::Path;
 
-use det_check_ir::remark::{Cause, Harmless, Reader, Remark, RemarkKind};
+use det_check_ir::remark::{Cause, Harmless, Inflow, Reader, Remark, RemarkKind};
 use det_check_ir::{AssumedCall, Detail, FileId, Finding, Flow, Outcome, Rule, Sink, Span};
 
 use crate::baseline::{self, Baseline, BaselineChange, BaselineError, Entry, Key, Site};
@@ -26,6 +26,7 @@ pub struct Report {
     /// The findings that only `explain` shows, each with the reason.
     pub(crate) hidden: Vec<(Diagnostic, &'static str)>,
     pub(crate) harmless: Vec<(Rule, Span, Harmless)>,
+    pub(crate) inflows: Vec<(Rule, Span, Inflow)>,
     pub(crate) assumed: Vec<AssumedCall>,
     pub(crate) tally: Tally,
     /// The entries of an up-to-date baseline.
@@ -91,7 +92,11 @@ impl Report {
             RemarkKind::Harmless(reason) => Some((it.rule, it.span, reason.clone())),
             _ => None,
         });
-        let (harmless, remarks) = (harmless.collect(), &Remarks::new(remarks));
+        let inflows = remarks.iter().filter_map(|it| match &it.kind {
+            RemarkKind::Inflow(inflow) => Some((it.rule, it.span, inflow.clone())),
+            _ => None,
+        });
+        let (harmless, inflows, remarks) = (harmless.collect(), inflows.collect(), &Remarks::new(remarks));
         let (hidden, candidates) = Default::default();
         let mut sieve = Sieve { sources: &sources, policy, coverage, remarks, hidden, comments, tally, candidates };
         for finding in merge::by_origin(findings, &sources, remarks) {
@@ -104,8 +109,17 @@ impl Report {
         assumed.sort_by_cached_key(|call| (sources.sort_key(call.span), call.function.clone(), call.krate.clone()));
         assumed.dedup();
         let change = BaselineChange::default();
-        let mut report =
-            Report { sources, diagnostics: Vec::new(), hidden, harmless, assumed, tally, recorded: Vec::new(), change };
+        let mut report = Report {
+            sources,
+            diagnostics: Vec::new(),
+            hidden,
+            harmless,
+            inflows,
+            assumed,
+            tally,
+            recorded: Vec::new(),
+            change,
+        };
         match baseline {
             Some(baseline) => report.add_against(baseline, candidates, policy, coverage),
             None => candidates.into_iter().for_each(|candidate| report.add_new(candidate)),

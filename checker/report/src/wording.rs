@@ -55,6 +55,7 @@ fn leak(rule: Rule, origin: &Origin<'_>, flows: &[Flow]) -> Diagnostic {
         help = format!("{help}; if callers should expect this, declare the function `#[det_annotations::{qualifier}]`");
     }
     let mut diagnostic = Diagnostic::new(rule, &message, origin.label(), &help);
+    diagnostic.notes.extend(origin.note().map(|note| printable(&note)));
     let mut kinds = BTreeSet::new();
     diagnostic.traces = flows.iter().filter(|flow| kinds.insert(flow.sink)).map(|flow| trace(origin, flow)).collect();
     diagnostic.cause = Some(cause::of(origin, steps));
@@ -91,7 +92,7 @@ fn trace(origin: &Origin<'_>, flow: &Flow) -> Trace {
 fn doubt(remark: &PathRemark) -> Option<String> {
     let way = match &remark.coarse {
         Some(Some(name)) => format!("`{name}`, which was analysed coarsely"),
-        Some(None) => "derived code, which was analysed coarsely".to_owned(),
+        Some(None) => "derived code or a dependency, which was analysed coarsely".to_owned(),
         None => remark.is_merged.then(|| "state whose parts were not told apart".to_owned())?,
     };
     Some(format!("it passes through {way}, so this path may not be real"))

@@ -1,6 +1,6 @@
 // Collections and hashers.
 
-crate hashbrown, indexmap, ahash, foldhash, rustc_hash, fnv, dashmap, smallvec, arrayvec, petgraph, either;
+#[opaque] crate hashbrown, indexmap, ahash, foldhash, dashmap, smallvec, arrayvec;
 
 #[map(hashed)] struct hashbrown::HashMap;
 #[set(hashed)] struct hashbrown::HashSet;
@@ -144,15 +144,4 @@ impl core::iter::IntoIterator for dashmap::{DashMap, DashSet} {
 }
 impl core::default::Default for dashmap::{DashMap, DashSet} {
     #[does(cell(empty()))] fn default();
-}
-
-// These walk a hash table and return an ordinary type.
-mod petgraph::algo {
-    #[cfg(version = "0.8")] #[order_nondet] #[source(hash_order)] fn maximal_cliques(graph);
-}
-mod petgraph::algo::steiner_tree {
-    #[cfg(version = "0.8")] #[source(hash_order)] fn steiner_tree(graph, terminals);
-}
-impl petgraph::algo::dominators::Dominators {
-    #[order_nondet] #[source(hash_order)] fn immediately_dominated_by(&self, node);
 }

@@ -1,7 +1,8 @@
 // Thread pools, locks, channels and asynchronous runtimes.
 
+#[opaque]
 crate rayon, rayon_core, parking_lot, lock_api, once_cell, lazy_static, crossbeam_channel, crossbeam_utils, tokio,
-    futures, futures_core, futures_util, futures_executor, futures_channel, tokio_stream, async_stream, bytes;
+    futures, futures_core, futures_util, futures_executor, futures_channel, tokio_stream, async_stream;
 
 // The results of a parallel adapter keep their order, but its effects happen in any.
 let in_parallel = |source, act| {

@@ -1,6 +1,6 @@
 // Clocks, folders, temporary files and the machine.
 
-crate chrono, time, jiff, tempfile, walkdir, glob, ignore, libc, dirs, num_cpus, cc, camino, fs_err;
+#[opaque] crate tempfile, walkdir, ignore, libc, cc;
 
 // Zoned times that compare equal can differ in their offset.
 #[says(time)] #[inexact] struct chrono::DateTime, time::OffsetDateTime, jiff::Timestamp;

@@ -1,6 +1,6 @@
 // Random numbers and identifiers. A generator is as deterministic as its seed and its history.
 
-crate rand, rand_core, rand_chacha, rand_pcg, rand_distr, fastrand, getrandom, uuid;
+#[opaque] crate getrandom;
 
 #[says(random)] struct rand::rngs::ThreadRng;
 

@@ -1,7 +1,7 @@
 // Serialisation, errors, logs, token streams and digests. Most of these follow from their bounds.
 
-crate serde, serde_core, serde_json, toml, anyhow, thiserror, log, tracing, tracing_core, sha2, digest, hex, base64,
-    syn, quote, proc_macro2, regex, regex_syntax, memchr, bstr, heck, semver, unicode_width, unicode_xid, unicode_ident, itoa;
+crate serde, serde_core, serde_json, toml, anyhow, log, syn, quote, proc_macro2, memchr;
+#[opaque] crate tracing, tracing_core, regex;
 
 #[showing] trait serde::Serialize, serde_core::Serialize, quote::ToTokens;
 #[blind] trait serde::{Deserialize, de::DeserializeOwned}, serde_core::{Deserialize, de::DeserializeOwned};

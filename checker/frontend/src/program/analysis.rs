@@ -22,6 +22,7 @@ use crate::database::Database;
 use crate::graph::Graph;
 use crate::inventory::Inventory;
 use crate::proc_macros;
+use crate::scattered::Scattered;
 use crate::sources::Sources;
 use crate::typing::Typing;
 
@@ -41,6 +42,7 @@ pub(crate) struct Analysis<'db> {
     pub(super) graph: &'db Graph,
     pub(super) inventory: &'db Inventory,
     pub(super) sources: &'db Sources,
+    pub(super) jobs: usize,
     pub(super) has_annotations: bool,
     pub(super) annotated: Memo<ra_ap_base_db::Crate, bool>,
 
@@ -48,6 +50,7 @@ pub(crate) struct Analysis<'db> {
     pub(super) adt_handles: Handles<hir::AdtId>,
     pub(super) trait_handles: Handles<hir::TraitId>,
     pub(super) static_handles: Handles<hir::StaticId>,
+    pub(super) foreign_statics: RefCell<Scattered<hir::StaticId>>,
     pub(super) types: Types<'db>,
 
     pub(super) crates: Vec<Rc<Crate>>,
@@ -61,6 +64,7 @@ pub(crate) struct Analysis<'db> {
     pub(super) impls: Memo<TraitId, Rc<[TraitRef]>>,
     pub(super) resolved: Memo<(FnId, TypeArgs), Option<Instance>>,
     pub(super) headers: OnceCell<FxHashMap<hir::TraitId, Headers<'db>>>,
+    pub(super) open_headers: Memo<(ra_ap_base_db::Crate, hir::TraitId), Rc<Headers<'db>>>,
     pub(super) inherent: Memo<ra_ap_base_db::Crate, Rc<InherentImpls>>,
     pub(super) exported: OnceCell<FxHashSet<hir::ModuleDefId>>,
     pub(super) expansions: Memo<MacroCallId, Expansion>,
@@ -102,6 +106,7 @@ impl<'db> Analysis<'db> {
         db: &'db Database,
         Loaded { graph, inventory, sources }: &'db Loaded,
         typing: &'db Typing,
+        jobs: usize,
     ) -> Analysis<'db> {
         let interner = DbInterner::new_with(db, graph.probe());
         Analysis {
@@ -112,12 +117,14 @@ impl<'db> Analysis<'db> {
             graph,
             inventory,
             sources,
+            jobs,
             has_annotations: graph.crates.iter().any(|(_, it)| it.name == proc_macros::ANNOTATIONS),
             annotated: Memo::default(),
             callables: Handles::default(),
             adt_handles: Handles::default(),
             trait_handles: Handles::default(),
             static_handles: Handles::default(),
+            foreign_statics: RefCell::default(),
             types: Types::new(interner, |name| probe_item(db, graph, name)),
             crates: graph.crates.iter().map(|(_, description)| Rc::new(description.clone())).collect(),
             listed: OnceCell::new(),
@@ -130,6 +137,7 @@ impl<'db> Analysis<'db> {
             impls: Memo::default(),
             resolved: Memo::default(),
             headers: OnceCell::new(),
+            open_headers: Memo::default(),
             inherent: Memo::default(),
             exported: OnceCell::new(),
             expansions: Memo::default(),
@@ -141,8 +149,17 @@ impl<'db> Analysis<'db> {
         FnId(self.callables.number(callable))
     }
 
+    /// The engine orders statics by their numbers, of which it keeps 24 bits.
     pub(crate) fn static_id(&self, id: hir::StaticId) -> StaticId {
-        StaticId(self.static_handles.number(id))
+        if self.is_in_workspace(id) {
+            return StaticId(self.static_handles.number(id));
+        }
+        let name = || format!("{} {} {:?}", self.path(id.into()), self.crate_of(id).version, self.static_span(id));
+        StaticId(self.foreign_statics.borrow_mut().number(id, 1 << 23, name))
+    }
+
+    pub(super) fn static_of(&self, id: StaticId) -> hir::StaticId {
+        self.foreign_statics.borrow().key(id.0).unwrap_or_else(|| self.static_handles.key(id.0))
     }
 
     /// A closure is known only once the body around it is lowered.

@@ -38,7 +38,7 @@ impl<'db> Analysis<'db> {
     }
 
     pub(super) fn has_body(&self, callable: Callable) -> bool {
-        self.is_in_workspace(callable.owner())
+        (self.is_in_workspace(callable.owner()) || self.is_open(callable.owner()) && self.is_worth_lowering(callable))
             && match callable {
                 Callable::Function(id) => FunctionSignature::of(self.db, id).has_body(),
                 Callable::Const(id) => ConstSignature::of(self.db, id).has_body(),
@@ -85,7 +85,7 @@ impl<'db> Analysis<'db> {
             name: name.as_str().to_owned(),
             path: self.path(item),
             krate: self.crate_id(item),
-            span: self.is_in_workspace(item).then(|| self.name_span(source.as_ref())),
+            span: (self.is_in_workspace(item) || self.is_open(item)).then(|| self.name_span(source.as_ref())),
             owner: self.owner(callable, &name, container),
             type_params: self.type_param_count(item.generic_def(self.db)),
             params: Vec::new(),
@@ -122,7 +122,7 @@ impl<'db> Analysis<'db> {
 
     fn entry(&self, id: FunctionId, source: &ast::Fn) -> Option<Entry> {
         let (krate, description) = (id.krate(self.db), self.crate_of(id));
-        if !self.has_body(Callable::Function(id)) {
+        if !(description.in_workspace && self.has_body(Callable::Function(id))) {
             return None;
         }
         let items = crate_def_map(self.db, krate);
@@ -153,7 +153,7 @@ impl<'db> Analysis<'db> {
         (name.cloned().unwrap_or_else(|| Name::new_root("_")), container)
     }
 
-    fn path(&self, item: DefWithBodyId) -> String {
+    pub(super) fn path(&self, item: DefWithBodyId) -> String {
         let (name, container) = self.name_and_container(item);
         let prefix = match container {
             ItemContainerId::ImplId(id) => self.impl_path(id),

@@ -1,10 +1,10 @@
-//! Chooses among the workspace's trait impls by the shape of their headers.
+//! Chooses among trait impls by the shape of their headers.
 
 use std::rc::Rc;
 
 use det_check_ir::{FnId, Instance, TraitRef, Ty, TypeArgs};
 use ra_ap_hir_def::signatures::{ConstSignature, FunctionSignature, ImplSignature, TraitFlags, TraitSignature};
-use ra_ap_hir_def::{AdtId, AssocItemId, GenericDefId, ImplId, ItemContainerId, Lookup, TraitId};
+use ra_ap_hir_def::{AdtId, AssocItemId, GenericDefId, HasModule, ImplId, ItemContainerId, Lookup, TraitId};
 use ra_ap_hir_expand::name::Name;
 use ra_ap_hir_ty::GenericPredicates;
 use ra_ap_hir_ty::db::HirDatabase;
@@ -18,8 +18,15 @@ use super::tables::{Header, Headers, HirTy};
 /// The type found for each of an impl's parameters.
 type Bindings<'db> = Vec<Option<HirTy<'db>>>;
 
+/// Whose impls are looked at.
+#[derive(Clone, Copy)]
+pub(super) enum Among {
+    Workspace,
+    Dependencies,
+}
+
 impl<'db> Analysis<'db> {
-    pub(super) fn select(&self, declaration: Callable, args: &TypeArgs) -> Option<Instance> {
+    pub(super) fn select(&self, declaration: Callable, args: &TypeArgs, among: Among) -> Option<Instance> {
         let (container, name) = match declaration {
             Callable::Function(id) => (id.lookup(self.db).container, &FunctionSignature::of(self.db, id).name),
             Callable::Const(id) => (id.lookup(self.db).container, ConstSignature::of(self.db, id).name.as_ref()?),
@@ -28,13 +35,13 @@ impl<'db> Analysis<'db> {
         let ItemContainerId::TraitId(trait_) = container else { return None };
         let (of_trait, of_method) = args.split_at_checked(self.type_param_count(trait_.into()) as usize)?;
         let wanted: Vec<HirTy<'db>> = of_trait.iter().map(|&arg| self.hir_ty(arg)).collect();
-        let (header, mut bindings) = self.most_specific(trait_, &wanted)?;
-        let Some(own) = member_named(&header.id.impl_items(self.db).items, name, declaration) else {
+        let (chosen, mut bindings) = self.most_specific(trait_, &wanted, among)?;
+        let Some(own) = member_named(&chosen.impl_items(self.db).items, name, declaration) else {
             return self
                 .has_body(declaration)
                 .then(|| Instance { function: self.fn_id(declaration), args: args.clone() });
         };
-        self.bind_through_bounds(header.id, &mut bindings);
+        self.bind_through_bounds(chosen, &mut bindings);
         let of_impl = bindings.into_iter().map(|bound| self.ty(bound.unwrap_or(self.types.unknown)));
         Some(Instance { function: self.fn_id(own), args: of_impl.chain(of_method.iter().copied()).collect() })
     }
@@ -71,33 +78,43 @@ impl<'db> Analysis<'db> {
     }
 
     pub(super) fn destructor(&self, adt: AdtId) -> Option<FnId> {
-        let header = self.headers(self.lang.Drop?)?.of_data_type(adt).next()?;
-        header.id.impl_items(self.db).items.iter().find_map(|(_, member)| match member {
+        let (drop, first) = (self.lang.Drop?, |headers: &Headers<'db>| Some(headers.of_data_type(adt).next()?.id));
+        let chosen = if self.is_open(adt) {
+            first(&self.headers_in(adt.krate(self.db), drop))
+        } else {
+            first(self.headers(drop)?)
+        };
+        chosen?.impl_items(self.db).items.iter().find_map(|(_, member)| match member {
             AssocItemId::FunctionId(id) => Some(self.fn_id(Callable::Function(*id))),
             _ => None,
         })
     }
 
-    /// Whether the workspace implements a trait without parameters for this type.
+    /// Whether code that is read whole implements a trait without parameters for this type.
     pub(crate) fn implements(&self, trait_: TraitId, ty: Ty) -> bool {
-        self.most_specific(trait_, &[self.hir_ty(ty)]).is_some()
+        [Among::Workspace, Among::Dependencies]
+            .into_iter()
+            .any(|it| self.most_specific(trait_, &[self.hir_ty(ty)], it).is_some())
     }
 
     fn headers(&self, trait_: TraitId) -> Option<&Headers<'db>> {
         let collect = || {
             let mut headers = FxHashMap::<TraitId, Headers<'db>>::default();
-            for &id in self.inventory.impls.iter().filter(|&&id| !ImplSignature::of(self.db, id).is_negative()) {
-                let Some(header) = self.db.impl_trait(id).map(|it| it.skip_binder()) else { continue };
-                let args = header.args.types().map(|arg| self.canonical(arg)).collect();
-                let type_params = self.type_param_count(id.into()) as usize;
-                headers.entry(header.def_id.0).or_default().push(Header { id, args, type_params });
+            for (implemented, header) in self.inventory.impls.iter().filter_map(|&id| self.header(id)) {
+                headers.entry(implemented).or_default().push(header);
             }
             headers
         };
         self.headers.get_or_init(collect).get(&trait_)
     }
 
-    fn most_specific(&self, trait_: TraitId, wanted: &[HirTy<'db>]) -> Option<(&Header<'db>, Bindings<'db>)> {
+    pub(super) fn header(&self, id: ImplId) -> Option<(TraitId, Header<'db>)> {
+        let header = self.db.impl_trait(id).filter(|_| !ImplSignature::of(self.db, id).is_negative())?.skip_binder();
+        let args = header.args.types().map(|arg| self.canonical(arg)).collect();
+        Some((header.def_id.0, Header { id, args, type_params: self.type_param_count(id.into()) as usize }))
+    }
+
+    fn most_specific(&self, trait_: TraitId, wanted: &[HirTy<'db>], among: Among) -> Option<(ImplId, Bindings<'db>)> {
         let subject = *wanted.first()?;
         // The compiler implements a trait for its own objects, and the library converts any type to itself.
         let is_object =
@@ -108,13 +125,23 @@ impl<'db> Analysis<'db> {
         if is_object || is_identity {
             return None;
         }
-        let mut matching: Vec<(&Header<'db>, Bindings<'db>)> = (self.headers(trait_)?.candidates(subject).into_iter())
+        let open;
+        let candidates = match among {
+            Among::Workspace => self.headers(trait_)?.candidates(subject),
+            Among::Dependencies => {
+                open = self.open_headers(trait_, wanted);
+                open.iter().flat_map(|it| it.candidates(subject)).collect()
+            }
+        };
+        let mut matching: Vec<(&Header<'db>, Bindings<'db>)> = candidates
+            .into_iter()
             .filter(|header| !is_unknown(subject) || matches!(header.args[0].kind(), HirKind::Param(_)))
             .filter_map(|header| Some((header, header.bind(wanted)?)))
             .collect();
         let is_narrowest = |header: &Header<'db>| matching.iter().all(|(other, _)| other.bind(&header.args).is_some());
         let winner = matching.iter().position(|(header, _)| is_narrowest(header))?;
-        Some(matching.swap_remove(winner))
+        let (header, bindings) = matching.swap_remove(winner);
+        Some((header.id, bindings))
     }
 
     /// Finds the parameters that only a bound mentions, as `T` in `I: Iterator<Item = T>`.

@@ -61,6 +61,11 @@ impl<'db> Analysis<'db> {
         }
     }
 
+    pub(super) fn static_span(&self, id: StaticId) -> Option<Span> {
+        self.is_open(id)
+            .then(|| self.name_span(id.lookup(self.db).source(self.db).map(|it| it.syntax().clone()).as_ref()))
+    }
+
     /// `T`, if this is the standard library's `LocalKey<T>`.
     pub(super) fn thread_local_value(&self, ty: HirTy<'db>) -> Option<HirTy<'db>> {
         let (adt, args) = ty.as_adt()?;

@@ -1,6 +1,7 @@
 //! Answers the engine's questions from rust-analyzer's database.
 
 mod analysis;
+mod dependencies;
 mod exports;
 mod functions;
 mod gaps;
@@ -23,9 +24,11 @@ use det_check_ir::{
     StaticId, Trait, TraitId, TraitRef, Ty, TyKind, TypeArgs,
 };
 use ra_ap_hir_def::ModuleDefId;
+use ra_ap_hir_def::signatures::{StaticFlags, StaticSignature};
 
 pub(crate) use self::analysis::{Analysis, Loaded};
 use self::analysis::{Callable, probe_item};
+use self::impls::Among;
 use crate::probe;
 
 impl Program for Analysis<'_> {
@@ -73,7 +76,7 @@ impl Program for Analysis<'_> {
     }
 
     fn static_(&self, id: StaticId) -> Rc<Static> {
-        self.statics.get_or(id, || Rc::new(self.describe_static(self.static_handles.key(id.0))))
+        self.statics.get_or(id, || Rc::new(self.describe_static(self.static_of(id))))
     }
 
     fn body(&self, id: FnId) -> Option<Rc<Body>> {
@@ -128,8 +131,45 @@ impl Program for Analysis<'_> {
         self.span_of_field(*self.variants(self.adt_handles.key(adt.0)).get(variant as usize)?, index)
     }
 
+    fn is_open(&self, id: CrateId) -> bool {
+        self.graph.is_open(self.graph.crates[id.0 as usize].0)
+    }
+
+    fn resolve_in_dependencies(&self, method: FnId, args: &TypeArgs) -> Option<Instance> {
+        self.select(self.callables.key(method.0), args, Among::Dependencies)
+    }
+
+    fn implementors(&self, id: TraitId) -> Vec<Ty> {
+        self.implementors_of(self.trait_handles.key(id.0))
+    }
+
+    fn derives(&self, id: TraitId, adt: AdtId) -> bool {
+        self.has_derive(self.trait_handles.key(id.0), self.adt_handles.key(adt.0))
+    }
+
+    fn is_mutable(&self, id: StaticId) -> bool {
+        StaticSignature::of(self.db, self.static_of(id)).flags.contains(StaticFlags::MUTABLE)
+    }
+
+    fn expect_bodies(&self, ids: &[FnId]) {
+        self.type_ahead(ids.iter().map(|id| self.callables.key(id.0)));
+    }
+
+    fn place(&self, span: Span) -> Option<String> {
+        self.place_of(span)
+    }
+
+    fn note(&self, id: CrateId) -> Option<String> {
+        self.read_note(id)
+    }
+
+    fn keep_note(&self, id: CrateId, text: &str) {
+        self.write_note(id, text);
+    }
+
     fn resolve(&self, method: FnId, args: &TypeArgs) -> Option<Instance> {
-        self.resolved.get_or((method, args.clone()), || self.select(self.callables.key(method.0), args))
+        self.resolved
+            .get_or((method, args.clone()), || self.select(self.callables.key(method.0), args, Among::Workspace))
     }
 
     fn impls(&self, id: TraitId) -> Rc<[TraitRef]> {

@@ -12,7 +12,7 @@ impl Analysis<'_> {
     pub(crate) fn span(&self, InFile { file_id, value: range }: InFile<TextRange>) -> Span {
         match file_id {
             HirFileId::FileId(file) => Span {
-                file: self.sources.id(file.file_id(self.db)),
+                file: self.sources.id(self.db, file.file_id(self.db)),
                 start: range.start().into(),
                 end: range.end().into(),
             },

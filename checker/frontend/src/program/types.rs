@@ -236,7 +236,8 @@ impl<'db> Analysis<'db> {
             let is_future = is_async && self.async_output(ty).is_some() && self.is_outermost_result(function, ty);
             let hidden =
                 || self.interner.type_of(def_id.0.into()).instantiate(self.interner, alias.args).skip_norm_wip();
-            return (self.is_in_workspace(function) && !is_declaration && !is_future).then(hidden);
+            let is_read = self.is_in_workspace(function) || self.is_open(function);
+            return (is_read && !is_declaration && !is_future).then(hidden);
         }
         if matches!(alias.args.types().next().map(|it| it.kind()), Some(HirKind::Param(_) | HirKind::Error(_))) {
             return None;

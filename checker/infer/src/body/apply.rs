@@ -1,4 +1,4 @@
-//! Calling a function of the workspace, which is to apply its summary.
+//! Calling a function that is analysed, which is to apply its summary.
 //!
 //! All of the summary is first put in the terms of the state before the call. Only then does that change.
 
@@ -18,7 +18,7 @@ use crate::limits::{CALL_STEPS, DEEPEST_GROWING_TYPE};
 use crate::program::{FnId, Instance, Owner, Ty, hash_of};
 use crate::summary::{
     Aliases, Binding, CallSite, Channel, Chosen, Destination, Key, Output, Port, Question, Request, Seen, SharedDemand,
-    Subject, Substitution, Summary, Use, Via, specialise,
+    Sighting, Subject, Substitution, Summary, Use, Via, specialise,
 };
 
 /// What a call needs besides the values of its arguments.
@@ -86,11 +86,18 @@ pub(crate) fn call_subject(frame: &mut Frame<'_>, subject: Subject, args: &[Valu
     if let Some(callee) = subject.body().filter(|_| is_derived && !operands.typed.is_empty()) {
         note_derived_call(frame, callee, &operands.typed[0]);
     }
-    let sorts_maps = frame.sorts_maps && (is_derived || matches!(subject, Subject::Observe(..)));
+    let is_foreign = callee.is_some_and(|it| frame.types.is_open(it));
+    let may_be_foreign = is_foreign
+        || (is_derived || callee.is_none()) && subject.types().iter().any(|ty| frame.facts.program.may_be_open(*ty));
+    let sorts_maps = frame.sorts_maps && (is_derived || is_foreign || matches!(subject, Subject::Observe(..)));
     let key = Key { checking: frame.obligations.next_call, sorts_maps, ..Key::default() };
     let mut binding = Binding::new(&frame.store, args);
     let chosen = specialise(frame.types, frame.summaries, Request { subject, key }, &mut binding);
     let (position, is_new) = frame.evidence.callees.insert_full(chosen.id);
+    if may_be_foreign && !frame.is_derived {
+        let seen = Seen::Entered(position as u32);
+        frame.evidence.sightings.insert(Sighting { span: frame.span, function: frame.instance.function, seen });
+    }
     frame.cost_of_callees = frame.cost_of_callees.saturating_add(if is_new { chosen.summary.cost.0 } else { 0 });
     let number = |at: u32| frame.number(operands.typed.get(at as usize)?.expr?);
     let call = CallSite {

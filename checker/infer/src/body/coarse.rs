@@ -19,7 +19,7 @@ use crate::domain::{
     Access, Code, EventId, Facets, Hop, InputPath, Kinds, Location, Origin, Referent, Root, Store, Tag, Taint, Target,
     Value,
 };
-use crate::facts::{Checking, Content, Facts};
+use crate::facts::{Checking, Content, Facts, Profile};
 use crate::program::{Cast, Expr, ExprKind, Instance, Ty, WalkSource};
 use crate::summary::{Channel, Destination, Effects, Key, Output, Request, Subject, Summaries, Summary};
 
@@ -38,6 +38,19 @@ struct Survey<'s, 'a> {
 /// Asks `summaries` for each subject that this one may call.
 pub(crate) fn find_callees(facts: Facts<'_>, summaries: &dyn Summaries, subject: &Subject) {
     Survey::new(&mut frame_of(facts, summaries, subject), true).run(subject, None);
+}
+
+/// The same, and whether the subject by itself has a source or a sink, or calls what is only assumed.
+pub(crate) fn glance(facts: Facts<'_>, summaries: &dyn Summaries, subject: &Subject) -> Profile {
+    let mut frame = frame_of(facts, summaries, subject);
+    let mut survey = Survey::new(&mut frame, false);
+    survey.run(subject, None);
+    let has_source = !survey.origins.is_empty();
+    let has_sink = frame.effects.outputs.keys().any(|it| matches!(it.channel, Channel::Sink(..)));
+    let mut profile = Profile::empty();
+    profile.set(Profile::EFFECT, has_source || has_sink || !frame.effects.spawned.is_empty());
+    profile.set(Profile::OPAQUE, !frame.evidence.assumed.is_empty());
+    profile
 }
 
 /// The step by which a finding tells that it passes through the subject. A shim has no name of its own.
@@ -167,8 +180,13 @@ impl<'s, 'a> Survey<'s, 'a> {
         match &expr.kind {
             ExprKind::Call { callee, args } => {
                 let callee = self.frame.instantiate(callee);
-                let is_own = || facts.types.is_local(facts.program.function(callee.function).krate);
-                if !self.is_for_callees || is_own() || callee.args.iter().any(|ty| facts.program.may_be_local(*ty)) {
+                let (program, krate) = (facts.program, facts.program.function(callee.function).krate);
+                let brings_code = |ty: &Ty| program.may_be_local(*ty) || program.may_be_open(*ty);
+                if !self.is_for_callees
+                    || facts.types.is_local(krate)
+                    || program.is_open(krate)
+                    || callee.args.iter().any(brings_code)
+                {
                     self.look(|frame| {
                         frame.at(expr, |frame| frame.call(&callee, &all(frame, args), frame.ty(expr.ty)))
                     });

@@ -15,7 +15,7 @@ use crate::domain::{
     EventId, InputPath, Location, Number, Origin, OriginDescription, OriginKind, Path, Store, Symbol, Taint, Target,
     Value,
 };
-use crate::facts::{Facts, Idiom, Layout, Linked, Types};
+use crate::facts::{Facts, Idiom, Layout, Linked, Machinery, Types};
 use crate::program::{Body, Expr, ExprId, Function, Instance, LocalDecl, Ty, hash_of};
 use crate::summary::{Effects, Evidence, Question, Seen, Sighting, Summaries};
 
@@ -29,6 +29,10 @@ pub(crate) struct Frame<'a> {
     pub(crate) body: Option<(&'a Body, Arc<Layout>)>,
     /// The user did not write this code, so its origins move to the call.
     pub(crate) is_derived: bool,
+    /// It is the code of a dependency, which counts as derived too.
+    pub(crate) is_foreign: bool,
+    /// The call under evaluation makes or uses the seed of a dependency's own hash table.
+    pub(crate) is_seeding: bool,
     /// How deeply the type arguments of the code nest.
     pub(crate) deepest_type: u32,
     /// This is derived code that shows a value to a library, which sorts the entries of each map.
@@ -221,13 +225,27 @@ impl<'a> Frame<'a> {
     /// A new source of nondeterminism at the current expression.
     pub(crate) fn originate(&self, rule: Rule, name: &str, order_only: bool, subject: Option<Span>) -> Taint {
         let is_off = rule == Rule::Platform && !self.facts.settings.platform;
-        if is_off || self.facts.is_input_code(self.span) {
+        if is_off || self.is_foreign && self.is_machinery(rule) || self.facts.is_input_code(self.span) {
             return Taint::NONE;
         }
         self.sources.update(|count| count + u32::from(!order_only));
         let subject = subject.filter(|subject| *subject != self.span);
         let kind = if self.is_derived { OriginKind::Derived } else { OriginKind::Real };
         self.origin(Source { rule, order_only, name: name.to_owned(), subject }, kind).into()
+    }
+
+    /// What a dependency does with the system's types and calls is listed as assumed, and is no source.
+    fn is_machinery(&self, rule: Rule) -> bool {
+        match rule {
+            Rule::Foreign | Rule::Platform => true,
+            Rule::Address => self.machinery().has_addresses,
+            Rule::Random => self.is_seeding,
+            _ => false,
+        }
+    }
+
+    pub(crate) fn machinery(&self) -> Machinery {
+        self.body.as_ref().map(|(_, layout)| layout.machinery).unwrap_or_default()
     }
 
     pub(crate) fn origin(&self, source: Source, kind: OriginKind) -> Origin {

@@ -26,13 +26,16 @@ pub(crate) fn bare_frame<'a>(
     span: Span,
 ) -> Frame<'a> {
     let function = facts.program.function(instance.function);
+    let is_foreign = facts.program.is_open(function.krate);
     Frame {
         facts,
         types: facts.types,
         summaries,
         function,
         body: None,
-        is_derived: function.derived,
+        is_derived: function.derived || is_foreign,
+        is_foreign,
+        is_seeding: false,
         deepest_type: 0,
         sorts_maps: false,
         store: Store::empty(),

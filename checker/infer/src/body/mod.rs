@@ -17,6 +17,7 @@ pub(crate) mod calls;
 pub(crate) mod coarse;
 pub(crate) mod contracts;
 pub(crate) mod control;
+mod dependency;
 pub(crate) mod eval;
 pub(crate) mod export;
 pub(crate) mod flow;

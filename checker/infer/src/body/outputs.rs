@@ -10,9 +10,10 @@ use crate::domain::{EventId, Keys, Kinds, Referent, TaintBuilder, Value};
 use crate::program::hash_of;
 use crate::summary::{Channel, Destination, Output, Via};
 
-/// The start-up probe has every sink on.
+/// The start-up probe has every sink on. A dependency's panics are as implicit as those of `unwrap`.
 pub(crate) fn is_on(frame: &Frame<'_>, sink: Sink) -> bool {
-    frame.facts.settings.sinks.contains(&sink) || frame.function.entry == Some(Entry::Probe) && frame.body.is_some()
+    frame.facts.settings.sinks.contains(&sink) && !(frame.is_foreign && sink == Sink::Panic)
+        || frame.function.entry == Some(Entry::Probe) && frame.body.is_some()
 }
 
 /// Sends a value to a sink at the current expression.

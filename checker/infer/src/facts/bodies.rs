@@ -10,6 +10,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use super::content::Content;
 use super::idioms::{self, Idiom};
 use super::linked::{AllLinked, Linked};
+use super::machinery::Machinery;
 use super::numbering;
 use super::terms::any_term;
 use super::types::Types;
@@ -34,6 +35,8 @@ pub(crate) struct Layout {
     numbers: OnceLock<Vec<Number>>,
     /// The variables that hold a handle from a weak one, and so leave the count as they found it.
     upgraded: Vec<Local>,
+    /// Only a dependency has any.
+    pub(crate) machinery: Machinery,
 }
 
 impl<'a> Bodies<'a> {
@@ -52,6 +55,12 @@ impl<'a> Bodies<'a> {
         Bodies { types, layouts, late_initializers, written_statics, linked: AllLinked::new(types) }
     }
 
+    /// For the bodies of dependencies alone.
+    pub(crate) fn apart(types: &'a Types<'a>) -> Bodies<'a> {
+        let (layouts, late_initializers, written_statics) = Default::default();
+        Bodies { types, layouts, late_initializers, written_statics, linked: AllLinked::apart(types) }
+    }
+
     pub(crate) fn layout(&self, id: FnId) -> Option<Arc<Layout>> {
         let known = self.layouts.get(&id).map(|known| known.clone());
         known.or_else(|| {
@@ -68,7 +77,9 @@ impl<'a> Bodies<'a> {
     /// The initialiser of a static that can change, if it matters when that runs: it reads other state, or has output.
     pub(crate) fn late_initializer(&self, id: StaticId) -> Option<FnId> {
         let (program, initializer) = (self.types.program, self.types.program.static_(id).initializer?);
-        let known = self.late_initializers.get(&id).map(|it| *it);
+        // No host runs that of a dependency's static.
+        let known =
+            if self.types.is_open(initializer) { Some(true) } else { self.late_initializers.get(&id).map(|it| *it) };
         let is_late = known.unwrap_or_else(|| {
             let (mut pending, mut seen, mut is_late) = (vec![initializer], FxHashSet::default(), false);
             while let Some(next) = pending.pop().filter(|_| !is_late) {
@@ -76,7 +87,7 @@ impl<'a> Bodies<'a> {
                     ExprKind::Static(other) => is_late |= *other != id && self.constant_static(*other).is_none(),
                     ExprKind::Call { callee, .. } | ExprKind::Function(callee) => {
                         is_late |= self.types.model(callee).is_some_and(prints);
-                        pending.extend(seen.insert(callee.function).then_some(callee.function));
+                        pending.extend(Some(callee.function).filter(|it| !self.types.is_open(*it) && seen.insert(*it)));
                     }
                     _ => {}
                 });
@@ -91,6 +102,7 @@ impl<'a> Bodies<'a> {
     pub(crate) fn constant_static(&self, id: StaticId) -> Option<FnId> {
         let declared = self.types.program.static_(id);
         let is_state = self.written_statics.contains(&id)
+            || declared.is_mutable
             || declared.annotation.is_some()
             || declared.thread_local && self.types.thread_locals_to_drop().any(|(own, _)| own == id)
             || self.types.holds(declared.ty, Content::AnyCell);
@@ -110,6 +122,7 @@ impl Layout {
             last_uses,
             numbers: OnceLock::new(),
             upgraded: types.upgraded_variables(body),
+            machinery: if types.is_open(id) { Machinery::of(types, body) } else { Machinery::default() },
         }
     }
 

@@ -16,7 +16,7 @@ use crate::program::{Adt, FnId, Ty, TyKind, hash_of};
 /// Something that a type may hold, anywhere inside.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Content {
-    /// A value with a destructor in the workspace, by ownership.
+    /// A value with a destructor that is analysed, by ownership.
     Destructor,
     /// A hash table with a random hasher.
     RandomTable,
@@ -59,9 +59,9 @@ pub(crate) enum Content {
     Yielding(Rule),
     /// A type parameter.
     Parameter,
-    /// A type of the workspace, a hash table or a stream, which a library does not just pass on.
+    /// A type with impls to analyse, a hash table or a stream, which a library does not just pass on.
     Surprise,
-    /// A type of the workspace.
+    /// A type of the workspace or of an open dependency.
     Local,
     /// A borrow of a cell's contents, by ownership.
     Guard,
@@ -185,9 +185,13 @@ impl Types<'_> {
         }
     }
 
-    /// The workspace's types that a value of this type is made of, itself included.
+    /// The types with impls to analyse that a value of this type is made of, itself included.
     pub(crate) fn local_parts(&self, ty: Ty) -> Vec<Ty> {
-        self.parts_that_hold(ty, Content::Local).into_iter().filter(|part| self.is_local_adt(*part)).collect()
+        self.parts_that_hold(ty, Content::Local).into_iter().filter(|part| self.may_have_code(*part)).collect()
+    }
+
+    fn may_have_code(&self, ty: Ty) -> bool {
+        self.is_local_adt(ty) || self.is_open_adt(ty)
     }
 
     pub(crate) fn cells_in(&self, ty: Ty) -> Vec<Ty> {
@@ -227,13 +231,14 @@ impl Types<'_> {
             is_opaque() && adt.is_some_and(is_modelled)
         };
         let found = match content {
+            Content::Destructor if self.is_open_adt(ty) && self.destructor(ty).is_some() => true,
             Content::Destructor if is_reference || borrows || self.properties(ty).forgets => return Some(false),
             Content::Destructor if matches!(kind, TyKind::Callable { is_pointer: false, .. }) => {
                 return Some(self.has_owning_closures && self.program.code(ty).is_none());
             }
             Content::Destructor => {
                 matches!(kind, TyKind::Dyn(_))
-                    || adt.as_ref().is_some_and(|adt| adt.destructor.is_some())
+                    || self.destructor(ty).is_some()
                     || self.is_counted(ty) && (class == (Class::Pointer { shared: true }) || self.is_receiver(ty))
             }
             Content::RandomTable => self.table_source(ty).is_some(),
@@ -276,7 +281,7 @@ impl Types<'_> {
             }
             Content::AnyPointer => is_mutable || is_open || may_hide_a_pointer || kind == TyKind::Caller,
             Content::LastingPointer => is_mutable || matches!(class, Class::Address | Class::Guard),
-            // A library is taken to call a closure when it gets it, so its own types never keep one.
+            // A library is taken to call a closure when it gets it, so its own types keep none unless it is analysed.
             Content::AnyCode => is_open || kind == TyKind::Caller,
             Content::AnyObject => is_open || kind == TyKind::Caller || hides_code(),
             Content::AnyOfTheCallers => {
@@ -306,9 +311,9 @@ impl Types<'_> {
             Content::Yielding(rule) => self.properties(ty).yields == Some(rule),
             Content::Parameter => matches!(kind, TyKind::Param(_)),
             Content::Surprise => {
-                self.is_local_adt(ty) || self.table_source(ty).is_some() || matches!(class, Class::Stream(_))
+                self.may_have_code(ty) || self.table_source(ty).is_some() || matches!(class, Class::Stream(_))
             }
-            Content::Local => self.is_local_adt(ty),
+            Content::Local => self.may_have_code(ty),
             Content::Guard if is_reference => return Some(false),
             Content::Guard => self.is_guard(ty),
         };
@@ -361,7 +366,10 @@ impl Types<'_> {
         match self.kind(ty) {
             TyKind::Dyn(_) => true,
             _ if self.shown_source(ty).is_some() => class == TraitClass::Showing || is_ordering,
-            TyKind::Adt(..) if self.is_local_adt(ty) => self.local_impl(method, &[ty]).is_some(),
+            _ if self.is_seeded_table(ty) => class == TraitClass::Showing,
+            TyKind::Adt(..) if self.is_local_adt(ty) || self.is_open_adt(ty) => {
+                self.local_impl(method, &[ty]).is_some()
+            }
             _ => class != TraitClass::Blind && self.table_source(ty).is_some(),
         }
     }
@@ -417,9 +425,16 @@ impl Types<'_> {
                 let held = if content == Content::Surprise { args } else { &[] };
                 [&types(&self.all_fields(id, args))[..], held].concat()
             }
+            TyKind::Adt(..)
+                if let Content::Special(method) = content
+                    && let Some(fields) = self.fields_for(method, ty) =>
+            {
+                types(fields)
+            }
             TyKind::Adt(id, args)
                 if matches!(content, Content::AnyObject | Content::AnyOfTheCallers)
-                    && !self.is_specified(self.program.adt(id).krate) =>
+                    && !self.is_specified(self.program.adt(id).krate)
+                    || matches!(content, Content::AnyCode | Content::AnyCell) && self.is_open_adt(ty) =>
             {
                 [&types(&self.all_fields(id, args))[..], args].concat()
             }

@@ -71,6 +71,10 @@ impl<'a> Contracts<'a> {
         Contracts { types, in_use, supposed: FxHashMap::default() }
     }
 
+    pub(crate) fn ignored(types: &'a Types<'a>) -> Contracts<'a> {
+        Contracts { types, in_use: false, supposed: FxHashMap::default() }
+    }
+
     /// The declared contracts, with these results added.
     pub(crate) fn supposing(types: &'a Types<'a>, supposed: FxHashMap<FnId, Annotation>) -> Contracts<'a> {
         Contracts { types, in_use: true, supposed }

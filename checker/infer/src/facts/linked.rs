@@ -27,17 +27,31 @@ pub(crate) struct Linked {
 }
 
 /// One for each program, and one that the libraries share.
-pub(super) struct AllLinked(FxHashMap<Option<CrateId>, OnceLock<Linked>>);
+pub(super) struct AllLinked {
+    programs: FxHashMap<Option<CrateId>, OnceLock<Linked>>,
+    /// What is true of the workspace's code says nothing about theirs.
+    of_dependencies: Linked,
+}
 
 impl AllLinked {
     pub(super) fn new(types: &Types<'_>) -> AllLinked {
         let programs = types.program.functions.iter().map(|id| program_of(types, *id));
-        AllLinked(programs.chain([None]).map(|it| (it, OnceLock::new())).collect())
+        AllLinked {
+            programs: programs.chain([None]).map(|it| (it, OnceLock::new())).collect(),
+            ..AllLinked::apart(types)
+        }
+    }
+
+    pub(super) fn apart(types: &Types<'_>) -> AllLinked {
+        AllLinked { programs: FxHashMap::default(), of_dependencies: Linked::new(types, &[], false) }
     }
 
     pub(super) fn with(&self, types: &Types<'_>, function: FnId) -> &Linked {
-        let own = Some(program_of(types, function)).filter(|it| self.0.contains_key(it)).flatten();
-        self.0[&own].get_or_init(|| {
+        if self.programs.is_empty() || types.is_open(function) {
+            return &self.of_dependencies;
+        }
+        let own = Some(program_of(types, function)).filter(|it| self.programs.contains_key(it)).flatten();
+        self.programs[&own].get_or_init(|| {
             let is_linked = |id: FnId| own.is_none() || program_of(types, id).is_none_or(|it| Some(it) == own);
             Linked::new(types, &types.program.bodies_of(is_linked), own.is_some())
         })
@@ -130,7 +144,7 @@ fn first_statics(types: &Types<'_>, body: &Expr) -> Vec<StaticId> {
         step.for_each_inside(&mut |expr| match &expr.kind {
             ExprKind::Static(id) => used.push(*id),
             ExprKind::Call { callee, .. } | ExprKind::Function(callee) => {
-                is_straight &= types.program.body(callee.function).is_none()
+                is_straight &= types.program.own_body(callee.function).is_none()
             }
             ExprKind::If { .. } | ExprKind::Match { .. } => branches = true,
             ExprKind::Walk(_) | ExprKind::Loop { .. } | ExprKind::Closure { .. } => is_straight = false,

@@ -2,6 +2,7 @@
 //! declared contracts, and what the form of a body shows.
 
 mod bodies;
+mod boundary;
 mod content;
 mod contracts;
 mod distinct;
@@ -10,8 +11,10 @@ mod handles;
 mod idioms;
 mod library;
 mod linked;
+mod machinery;
 mod numbering;
 mod ownership;
+mod profile;
 mod qualifiers;
 mod terms;
 mod types;
@@ -27,7 +30,10 @@ pub(crate) use idioms::{
 };
 pub(crate) use library::Library;
 pub(crate) use linked::Linked;
+pub(crate) use machinery::Machinery;
+pub(crate) use profile::{Profile, Profiles};
 pub(crate) use qualifiers::{Excess, Fixed, Position, without_origins};
+pub(crate) use terms::has_word;
 pub(crate) use types::Types;
 
 use crate::domain::Name;

@@ -130,7 +130,7 @@ impl Numbering<'_> {
     fn is_identity(&self, callee: &Instance) -> bool {
         let model = self.types.library.function(callee.function, &callee.args).and_then(|spec| spec.model.as_ref());
         matches!(model, Some(Term::Variable(0) | Term::Word(Word::Reborrow | Word::Clone, _)))
-            && self.types.program.resolve(callee).is_none()
+            && self.types.resolve(callee).is_none()
     }
 
     fn can_change(&self, operand: &Expr) -> bool {

@@ -4,11 +4,12 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 
 use dashmap::DashMap;
-use det_check_ir::spec::{Arrangement, Class, Role, Specs, Term, TypeProperties};
+use det_check_ir::spec::{Annex, Arrangement, Class, Role, Specs, Term, TypeProperties};
 use det_check_ir::{AdtId, CrateId, CrateKind, Rule, Sink, TraitId};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::library::Library;
+use super::profile::Profiles;
 use crate::domain::{Code, FieldIndex, Kinds, Variant};
 use crate::program::{FnId, Instance, Kind, Owner, PerType, Program, Ty, TyKind};
 use crate::settings::Settings;
@@ -28,6 +29,9 @@ pub(crate) struct Types<'a> {
     pub(super) vacated_fields: OnceLock<FxHashSet<(AdtId, u32)>>,
 
     pub(super) specs: &'a Specs,
+    opaque_crates: &'a [String],
+    /// Absent while they are being found out, and then every body of an open dependency counts as analysed.
+    pub(super) profiles: Option<&'a dyn Profiles>,
     pub(super) rows: PerType<Row>,
     /// What types hold, for the kinds of content that have no bits in a row.
     pub(super) holdings: DashMap<(Ty, u64), bool, FxBuildHasher>,
@@ -41,13 +45,15 @@ pub(super) struct Row {
     /// For each plain kind of content, whether it is known and whether it is held.
     pub(super) holdings: AtomicU64,
     pub(super) room: OnceLock<Kinds>,
+    private_fields: OnceLock<Vec<(FieldIndex, Ty)>>,
+    pub(super) is_seeded_table: OnceLock<bool>,
 }
 
 impl<'a> Types<'a> {
-    /// It knows nothing yet of the values whose end has an effect.
-    pub(super) fn blank(
+    /// It knows nothing yet of the values whose end has an effect, nor of the profiles of dependencies.
+    pub(crate) fn blank(
         program: &'a Program,
-        specs: &'a Specs,
+        (specs, annex): (&'a Specs, &'a Annex),
         library: &'a Library<'a>,
         settings: &Settings,
     ) -> Types<'a> {
@@ -61,6 +67,8 @@ impl<'a> Types<'a> {
             counters: FxHashSet::default(),
             vacated_fields: OnceLock::new(),
             specs,
+            opaque_crates: &annex.opaque,
+            profiles: None,
             rows: PerType::default(),
             holdings: DashMap::default(),
         }
@@ -166,13 +174,46 @@ impl<'a> Types<'a> {
 
     /// The type shows its fields, among which it may turn up again.
     pub(crate) fn may_recur(&self, ty: Ty) -> bool {
-        matches!(self.kind(ty), TyKind::Adt(..)) && self.class(ty) == Class::Opaque && self.fields(ty).is_some()
+        matches!(self.kind(ty), TyKind::Adt(..))
+            && self.class(ty) == Class::Opaque
+            && (self.fields(ty).is_some() || self.is_open_adt(ty))
     }
 
-    /// Whether a function of this crate that has no spec is known to only pass on what it is given.
+    /// Whether the specs have the say on this crate, so that its private parts are not looked at.
     pub(crate) fn is_specified(&self, krate: CrateId) -> bool {
-        let krate = self.program.krate(krate);
-        krate.kind == CrateKind::Standard || self.specs.crates.contains(&krate.name)
+        self.program.krate(krate).kind == CrateKind::Standard || self.is_closed(krate)
+    }
+
+    pub(super) fn is_closed(&self, krate: CrateId) -> bool {
+        self.specs.crates.contains(&self.program.krate(krate).name)
+    }
+
+    /// Whether a function that has no spec is known to only pass on what it is given. The spec of a collection
+    /// tells all that its methods can show.
+    pub(crate) fn is_vouched_for(&self, function: FnId) -> bool {
+        let function = self.program.function(function);
+        let is_of_a_collection = matches!(function.owner, Owner::Inherent(ty) if self.is_collection(ty));
+        self.is_specified(function.krate)
+            && (is_of_a_collection || !self.opaque_crates.contains(&self.program.krate(function.krate).name))
+    }
+
+    pub(crate) fn crate_of(&self, ty: Ty) -> Option<CrateId> {
+        if let TyKind::Adt(id, _) = self.kind(ty) { Some(self.program.adt(id).krate) } else { None }
+    }
+
+    pub(crate) fn is_iterator(&self, ty: Ty) -> bool {
+        matches!(self.kind(ty), TyKind::Adt(..))
+            && self.class(ty) == Class::Opaque
+            && self.program.item_type(ty).is_some()
+            && !self.is_seeded_table(ty)
+    }
+
+    /// One that yields more than the numbers or the pieces of a text.
+    pub(crate) fn is_iterator_of_std(&self, ty: Ty) -> bool {
+        self.crate_of(ty).is_some_and(|it| self.program.krate(it).kind == CrateKind::Standard)
+            && self.fields(ty).is_none()
+            && !self.type_args(ty).is_empty()
+            && self.is_iterator(ty)
     }
 
     pub(crate) fn is_integer(&self, ty: Ty) -> bool {
@@ -191,6 +232,14 @@ impl<'a> Types<'a> {
             _ => None,
         });
         fields.as_deref()
+    }
+
+    /// Those of any data type, whether or not its values show them.
+    pub(super) fn private_fields(&self, ty: Ty) -> &[(FieldIndex, Ty)] {
+        self.rows.get(ty).private_fields.get_or_init(|| match self.kind(ty) {
+            TyKind::Adt(id, args) => self.all_fields(id, args),
+            _ => Vec::new(),
+        })
     }
 
     pub(crate) fn field_type(&self, ty: Ty, field: FieldIndex) -> Option<Ty> {
@@ -239,8 +288,10 @@ impl<'a> Types<'a> {
         match self.kind(ty) {
             TyKind::Adt(_, args) if self.class(ty) == Class::FixedHasher => args.iter().copied().any(is_seeded),
             TyKind::Adt(..) if self.is_local_adt(ty) => {
-                self.fields(ty).into_iter().flatten().any(|(_, field)| is_seeded(*field))
+                self.private_fields(ty).iter().any(|(_, field)| is_seeded(*field))
             }
+            // Without a field it has nowhere to keep a seed.
+            TyKind::Adt(..) if self.is_open_adt(ty) => !self.private_fields(ty).is_empty(),
             _ => true,
         }
     }
@@ -273,19 +324,19 @@ impl<'a> Types<'a> {
         Instance { function: method, args: (0..count).map(|at| types.get(at).copied().unwrap_or(rest)).collect() }
     }
 
-    /// The workspace's impl of a trait method.
+    /// The impl of a trait method, if that is analysed.
     pub(crate) fn local_impl(&self, method: FnId, types: &[Ty]) -> Option<Instance> {
-        self.program.resolve(&self.method_at(method, types))
+        self.resolve(&self.method_at(method, types))
     }
 
     pub(crate) fn role_impl(&self, role: Role, types: &[Ty]) -> Option<Instance> {
         self.library.role(role).iter().find_map(|method| self.local_impl(*method, types))
     }
 
-    /// The model that a call runs, unless the workspace has code for it.
+    /// The model that a call runs, unless it has code that is analysed.
     pub(crate) fn model(&self, callee: &Instance) -> Option<&'a Term> {
         let model = self.library.function(callee.function, &callee.args)?.model.as_ref()?;
-        self.program.resolve(callee).is_none().then_some(model)
+        self.resolve(callee).is_none().then_some(model)
     }
 
     /// The closure, `async` block or function that every value of the type is.

@@ -147,7 +147,7 @@ impl<'a> Search<'_, 'a> {
             ExprKind::Field { base, index, .. } => self.field(function, expr, base, *index),
             ExprKind::Static(id) => {
                 let declared = self.types.program.static_(*id);
-                let body = declared.initializer.and_then(|it| self.types.program.body(it));
+                let body = declared.initializer.and_then(|it| self.types.program.own_body(it));
                 self.add(body.map(|it| it.value.span), Name::Static(declared.name.clone()), declared.ty)
             }
             ExprKind::Temporary(_, inner) | ExprKind::Deref(inner) | ExprKind::Await(inner) => {
@@ -198,7 +198,7 @@ impl<'a> Search<'_, 'a> {
     fn result_of(&mut self, callee: &Instance) -> bool {
         let program = self.types.program;
         let id = program.resolve(callee).map_or(callee.function, |it| it.function);
-        let (function, Some(body)) = (program.function(id), program.body(id)) else { return false };
+        let (function, Some(body)) = (program.function(id), program.own_body(id)) else { return false };
         let outer = std::mem::replace(&mut self.is_in_callee, true);
         let is_found = spells(self.types, function.result, self.wanted) && self.follow(id, &body.value);
         self.is_in_callee = outer;

@@ -6,10 +6,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use det_check_ir::{ApiExit, Detail, Finding, Flow, Rule, Sink, Span, StepKind};
 use rayon::prelude::*;
 
+use super::inflows::entrance_to;
 use super::paths::Functions;
 use super::reached::Reached;
 use super::search::{Arrival, Route, routes};
-use crate::domain::{Label, Origin, OriginKind};
+use crate::domain::{Label, Origin, OriginDescription, OriginKind};
 use crate::facts::Facts;
 use crate::limits::MOST_RELAYED_FLOWS;
 use crate::solve::Purpose;
@@ -20,12 +21,16 @@ type SinkKind = (Sink, Option<ApiExit>);
 /// The leaks, each with a remark on each of its paths.
 pub(crate) fn leaks(reached: &Reached<'_>, functions: &Functions<'_>) -> Vec<(Finding, Vec<Remark>)> {
     let facts = reached.solver.facts;
-    let routes = all_routes(reached);
+    let routes: Vec<_> = all_routes(reached)
+        .into_iter()
+        .filter(|(it, _)| reached.counts(it))
+        .filter_map(|it| in_the_workspace(reached, it))
+        .collect();
     let mut by_place: BTreeMap<(Span, Rule), (&Origin, Vec<_>)> = BTreeMap::new();
     let name = |origin: &Origin| {
         (origin.source.name.clone(), facts.program.function(origin.function).path.clone(), origin.source.subject)
     };
-    for (origin, routes) in routes.iter().filter(|(it, _)| reached.counts(it) && it.kind != OriginKind::Supposed) {
+    for (origin, routes) in routes.iter().filter(|(it, _)| it.kind != OriginKind::Supposed) {
         // A macro that picks one of its own branches at random also has a panic for when it has none.
         let is_own_panic = |sink, route: &Route| {
             (origin.source.rule, sink, route.span) == (Rule::Concurrency, Sink::Panic, origin.span)
@@ -39,6 +44,18 @@ pub(crate) fn leaks(reached: &Reached<'_>, functions: &Functions<'_>) -> Vec<(Fi
     by_place.into_par_iter().map(|(_, (origin, routes))| finding(facts, functions, origin, routes)).collect()
 }
 
+type Routes = Vec<(SinkKind, Route)>;
+
+/// Moves an origin inside a dependency to the user's call.
+fn in_the_workspace(reached: &Reached<'_>, (origin, mut routes): (Origin, Routes)) -> Option<(Origin, Routes)> {
+    if !reached.solver.facts.types.is_open(origin.function) {
+        return Some((origin, routes));
+    }
+    let call = entrance_to(reached, origin.function)?;
+    routes.iter_mut().filter(|(_, it)| it.span.file.is_foreign()).for_each(|(_, it)| it.span = call.span);
+    Some((OriginDescription { span: call.span, function: call.function, ..(*origin).clone() }.into(), routes))
+}
+
 fn finding(
     facts: Facts<'_>,
     functions: &Functions<'_>,
@@ -50,7 +67,7 @@ fn finding(
         let is_minor = |kind| matches!(kind, StepKind::Passed | StepKind::Returned | StepKind::Stored);
         steps.retain(|it| {
             let is_at_an_end = is_minor(it.kind) && [route.span, origin.span].contains(&it.span);
-            it.span != facts.probe.1 && !is_at_an_end && !functions.tells_nothing(it)
+            !it.span.file.is_foreign() && !is_at_an_end && !functions.tells_nothing(it)
         });
         let entry = if let Purpose::Exported(id) = route.purpose {
             Some(facts.program.function(id).path.clone())
@@ -79,7 +96,7 @@ fn finding(
 }
 
 /// The ways of each origin to a sink, also by way of a thread that was analysed before it was sent anything.
-fn all_routes(reached: &Reached<'_>) -> BTreeMap<Origin, Vec<(SinkKind, Route)>> {
+fn all_routes(reached: &Reached<'_>) -> BTreeMap<Origin, Routes> {
     let mut arrivals: BTreeMap<(&Origin, SinkKind), Vec<Arrival<'_>>> = BTreeMap::new();
     for &(purpose, evidence) in reached.all.iter().filter(|(purpose, _)| *purpose != Purpose::Contracts) {
         for (destination, output) in &evidence.outputs {

@@ -5,6 +5,7 @@ mod declarations;
 mod forms;
 mod gaps;
 mod harmless;
+mod inflows;
 mod leaks;
 mod paths;
 mod reached;

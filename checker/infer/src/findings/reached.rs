@@ -93,14 +93,19 @@ impl<'r> Reached<'r> {
 
     pub(crate) fn assumed_calls(&self) -> Vec<AssumedCall> {
         let program = self.solver.facts.program;
-        let calls = self.all.iter().flat_map(|(_, evidence)| &evidence.assumed).map(|(id, span)| {
-            let function = program.function(*id);
-            AssumedCall {
-                krate: program.krate(function.krate).name.clone(),
-                function: function.path.clone(),
-                span: *span,
-            }
-        });
+        let calls = self
+            .all
+            .iter()
+            .flat_map(|(_, evidence)| &evidence.assumed)
+            .filter(|(_, span)| !span.file.is_foreign())
+            .map(|(id, span)| {
+                let function = program.function(*id);
+                AssumedCall {
+                    krate: program.krate(function.krate).name.clone(),
+                    function: function.path.clone(),
+                    span: *span,
+                }
+            });
         calls.collect::<BTreeSet<_>>().into_iter().collect()
     }
 }

@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::causes::Causes;
 use super::harmless::harmless;
+use super::inflows::inflows;
 use super::reached::Reached;
 use crate::domain::Label;
 use crate::facts::Types;
@@ -30,7 +31,8 @@ pub(crate) fn remarks(reached: &Reached<'_>, findings: &[Finding], advice: &[Adv
         let kinds = causes.explain(source, &sightings[span]).into_iter().chain(floats);
         remarks.extend(kinds.map(|kind| Remark { rule: source.rule, span: *span, kind }));
     }
-    remarks.extend(harmless(reached, &origins.iter().map(|(span, source, _)| (*span, source.rule)).collect()));
+    let found = origins.iter().map(|(span, source, _)| (*span, source.rule)).collect();
+    remarks.extend(harmless(reached, &found).into_iter().chain(inflows(reached, &found)));
     remarks.sort();
     remarks.dedup();
     remarks
@@ -61,7 +63,7 @@ fn float_arithmetic(types: &Types<'_>, places: &BTreeSet<Span>) -> BTreeSet<Span
         ExprKind::Assign { value, .. } => {
             matches!(value.bare().kind, ExprKind::Binary(op, ..) if is_arithmetic(op)) && is_float(value)
         }
-        ExprKind::Call { callee, args } if types.program.body(callee.function).is_none() => {
+        ExprKind::Call { callee, args } if types.program.own_body(callee.function).is_none() => {
             is_float(expr) || args.first().is_some_and(|it| types.pointee(it.ty).is_some() && is_float(it))
         }
         _ => false,

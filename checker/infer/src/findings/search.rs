@@ -100,8 +100,8 @@ impl Search<'_> {
         let route = &Route { decides: route.decides || by_control.is_some(), ..route.clone() };
         let Some(direct) = extended(route, port, &output.value).or(by_control) else { return };
         let direct = Route { decides: route.decides, ..direct };
-        // A shim has no source of its own, so its sinks are shown at its call.
-        let at = |span: Span| if span == self.solver.facts.probe.1 { route.span } else { span };
+        // The sinks of a shim or a dependency are shown at its call.
+        let at = |span: Span| if span.file.is_foreign() { route.span } else { span };
         match via {
             Via::Expression(span) => self.push(None, Route { span: at(span), ..direct }),
             Via::Anywhere { .. } => self.push(None, direct),

@@ -80,7 +80,7 @@ pub(super) fn broken_demands<'r>(reached: &Reached<'r>) -> Vec<Broken<'r>> {
 
 fn finding(facts: Facts<'_>, Broken { demand, origin, trace }: &Broken<'_>) -> Finding {
     let mut steps = trace.steps();
-    steps.retain(|step| ![demand.span, origin.span, facts.probe.1].contains(&step.span));
+    steps.retain(|step| ![demand.span, origin.span].contains(&step.span) && !step.span.file.is_foreign());
     steps.insert(0, Step { span: origin.span, kind: StepKind::Origin });
     let mut notes = Vec::new();
     notes.extend(demand.instantiation.map(|it| format!("this is where `poly_det` stands for `{it}`")));

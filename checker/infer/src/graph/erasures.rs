@@ -96,7 +96,9 @@ pub(super) fn scan(types: &Types<'_>, instance: &Instance, body: &Body) -> (Vec<
             ExprKind::Local(local) if body.locals[local.0 as usize].ty != expr.ty => {
                 erasures.extend(types.code(ty(body.locals[local.0 as usize].ty)).and_then(code));
             }
-            ExprKind::Call { callee, args } if program.body(callee.function).is_none() && erased(expr).is_some() => {
+            ExprKind::Call { callee, args }
+                if program.own_body(callee.function).is_none() && erased(expr).is_some() =>
+            {
                 erasures.extend(args.iter().filter_map(|arg| code(types.code(types.referent(ty(arg.ty)))?)));
             }
             _ => {}

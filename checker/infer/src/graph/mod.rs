@@ -6,5 +6,7 @@
 mod components;
 mod discovery;
 mod erasures;
+mod profiles;
 
 pub(crate) use components::CallGraph;
+pub(crate) use profiles::Surveyor;

@@ -50,6 +50,13 @@ impl Ty {
     }
 }
 
+impl FnId {
+    /// It is the same in every run and every workspace that has the function.
+    pub(crate) fn fingerprint(self) -> u64 {
+        self.0 >> INDEX_BITS
+    }
+}
+
 pub(crate) type TypeArgs = Arc<[Ty]>;
 
 /// A function at given type arguments.

@@ -60,6 +60,7 @@ impl<'p> Importer<'p> {
             depth: rows().map(|row| row.depth + 1).max().unwrap_or(0),
             is_generic: may_hide || rows().any(|row| row.is_generic),
             may_be_local: is_local || rows().any(|row| row.may_be_local),
+            may_be_open: self.is_open(&kind) || rows().any(|row| row.may_be_open),
             kind,
             code,
             item: OnceLock::new(),
@@ -92,6 +93,8 @@ impl<'p> Importer<'p> {
             }
             _ => 0,
         };
+        // The path of a dependency's function leaves out private modules.
+        let within = function.span.filter(|_| !krate.in_workspace).map_or(within, |span| hash_of((within, span)));
         let fingerprint = hash_of((&function.path, &krate.package, &krate.version, krate.kind as u8, within));
         let row = FunctionRow { source, function: OnceLock::new(), body: OnceLock::new(), bounds: OnceLock::new() };
         let id = FnId::new(fingerprint, self.tables.functions.push(row));
@@ -158,6 +161,7 @@ impl<'p> Importer<'p> {
             ty: self.ty(source.ty),
             initializer: source.initializer.map(|id| self.function(id)),
             thread_local: source.thread_local,
+            is_mutable: self.source.is_mutable(id),
             annotation: source.annotation.clone(),
         };
         self.finish();
@@ -237,6 +241,14 @@ impl<'p> Importer<'p> {
             let names = adt.variants.iter().flat_map(|it| it.fields.iter().map(|it| &it.name).chain([&it.name]));
             hash_of((&krate.name, &krate.version, krate.kind as u8, &adt.name, names.collect::<Vec<_>>()))
         })
+    }
+
+    fn is_open(&self, kind: &Kind<TypeArgs>) -> bool {
+        match kind {
+            Kind::Adt(id, _) => self.source.is_open(self.source.adt(*id).krate),
+            Kind::Dyn(Some(id)) => self.source.is_open(self.source.trait_(*id).krate),
+            _ => false,
+        }
     }
 
     fn is_local(&self, krate: ir::CrateId) -> bool {

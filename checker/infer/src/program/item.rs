@@ -127,6 +127,7 @@ pub(crate) struct Static {
     pub(crate) ty: Ty,
     pub(crate) initializer: Option<FnId>,
     pub(crate) thread_local: bool,
+    pub(crate) is_mutable: bool,
     pub(crate) annotation: Option<Annotation>,
 }
 

@@ -17,6 +17,8 @@ use crate::limits::STACK_BYTES;
 
 type Question = Box<dyn FnOnce(&mut Importer<'_>) + Send>;
 
+type Choices = DashMap<Instance, Option<Instance>, FxBuildHasher>;
+
 pub(crate) struct Program {
     /// Every function with a body in the workspace, without closures and initialisers.
     pub(crate) functions: Vec<FnId>,
@@ -31,7 +33,9 @@ pub(crate) struct Program {
     questions: mpsc::Sender<Question>,
     made: DashMap<Kind<TypeArgs>, Ty, FxBuildHasher>,
     substituted: DashMap<TypeArgs, FxHashMap<Ty, Ty>, FxBuildHasher>,
-    resolved: DashMap<Instance, Option<Instance>, FxBuildHasher>,
+    resolved: Choices,
+    resolved_elsewhere: Choices,
+    derived: DashMap<(TraitId, AdtId), bool, FxBuildHasher>,
 }
 
 impl Program {
@@ -83,20 +87,52 @@ impl Program {
             made: DashMap::default(),
             substituted: DashMap::default(),
             resolved: DashMap::default(),
+            resolved_elsewhere: DashMap::default(),
+            derived: DashMap::default(),
         }
     }
 
     pub(crate) fn krate(&self, id: CrateId) -> &Crate {
-        self.row(|tables| tables.krate(id), move |it| it.tables.add_crate(id, Crate::clone(&it.source.krate(id))))
+        &self.crate_row(id).0
+    }
+
+    /// Whether it is a dependency whose functions have bodies.
+    pub(crate) fn is_open(&self, id: CrateId) -> bool {
+        self.crate_row(id).1
+    }
+
+    fn crate_row(&self, id: CrateId) -> &(Crate, bool) {
+        let import = move |it: &mut Importer<'_>| {
+            it.tables.add_crate(id, Crate::clone(&it.source.krate(id)), it.source.is_open(id))
+        };
+        self.row(|tables| tables.krate(id), import)
     }
 
     pub(crate) fn function(&self, id: FnId) -> &Function {
         self.tables.function(id).function.get().expect("a function is described before its handle is given out")
     }
 
-    /// Absent outside the workspace, and for a declaration without a body.
+    /// Absent outside the workspace and the open dependencies, and for a declaration without a body.
     pub(crate) fn body(&self, id: FnId) -> Option<&Body> {
         self.row(|tables| Some(&tables.function(id).body), move |it| import_body(it, id)).as_ref()
+    }
+
+    pub(crate) fn own_body(&self, id: FnId) -> Option<&Body> {
+        self.krate(self.function(id).krate).in_workspace.then(|| self.body(id))?
+    }
+
+    /// Lets the front end type several bodies at once.
+    pub(crate) fn expect_bodies(&self, ids: impl Iterator<Item = FnId>) {
+        let rows = ids.map(|id| self.tables.function(id)).filter(|row| row.body.get().is_none());
+        let unread: Vec<_> = rows.map(|row| row.source).collect();
+        if unread.len() > 1 {
+            self.ask(move |it| it.source.expect_bodies(&unread));
+        }
+    }
+
+    /// The function at whatever type arguments its caller chooses.
+    pub(crate) fn any_instance(&self, function: FnId) -> Instance {
+        Instance { function, args: vec![self.caller; self.function(function).type_params as usize].into() }
     }
 
     /// Those of the workspace's functions, initialisers and closures.
@@ -177,6 +213,11 @@ impl Program {
         self.tables.ty(ty).may_be_local
     }
 
+    /// The same for the code of open dependencies.
+    pub(crate) fn may_be_open(&self, ty: Ty) -> bool {
+        self.tables.ty(ty).may_be_open
+    }
+
     /// A tuple, a slice or a reference.
     pub(crate) fn make_type(&self, kind: Kind<TypeArgs>) -> Ty {
         let known = self.made.get(&kind).map(|ty| *ty);
@@ -243,17 +284,65 @@ impl Program {
         if declared.impls.is_empty() || !may_be_local() {
             return None;
         }
-        let known = self.resolved.get(method).map(|known| known.clone());
+        self.choose(&self.resolved, method, |source, method, args| source.resolve(method, args))
+    }
+
+    /// The code of an open dependency for a trait method at these type arguments.
+    pub(crate) fn resolve_in_dependencies(&self, method: &Instance) -> Option<Instance> {
+        let function = self.function(method.function);
+        if !self.is_open(function.krate) && !method.args.iter().any(|ty| self.may_be_open(*ty)) {
+            return None;
+        }
+        self.choose(&self.resolved_elsewhere, method, |source, method, args| {
+            source.resolve_in_dependencies(method, args)
+        })
+    }
+
+    fn choose(
+        &self,
+        chosen: &Choices,
+        method: &Instance,
+        question: fn(&dyn ir::Program, ir::FnId, &ir::TypeArgs) -> Option<ir::Instance>,
+    ) -> Option<Instance> {
+        let known = chosen.get(method).map(|known| known.clone());
         known.unwrap_or_else(|| {
             let asked = method.clone();
-            let chosen = self.ask(move |it| {
-                let chosen =
-                    it.source.resolve(it.tables.function(asked.function).source, &it.source_types(&asked.args));
-                chosen.map(|chosen| it.instance(&chosen))
+            let answer = self.ask(move |it| {
+                let answer =
+                    question(it.source, it.tables.function(asked.function).source, &it.source_types(&asked.args));
+                answer.map(|answer| it.instance(&answer))
             });
-            self.resolved.insert(method.clone(), chosen.clone());
-            chosen
+            chosen.insert(method.clone(), answer.clone());
+            answer
         })
+    }
+
+    /// The types that an open dependency implements its own trait for.
+    pub(crate) fn implementors(&self, id: TraitId) -> Vec<Ty> {
+        let mut all: Vec<_> = self.ask(move |it| it.types(&it.source.implementors(id)).to_vec());
+        all.sort_unstable();
+        all
+    }
+
+    pub(crate) fn derives(&self, id: TraitId, adt: AdtId) -> bool {
+        let known = self.derived.get(&(id, adt)).map(|it| *it);
+        known.unwrap_or_else(|| {
+            let answer = self.ask(move |it| it.source.derives(id, adt));
+            self.derived.insert((id, adt), answer);
+            answer
+        })
+    }
+
+    pub(crate) fn place(&self, span: Span) -> Option<String> {
+        self.ask(move |it| it.source.place(span))
+    }
+
+    pub(crate) fn note(&self, id: CrateId) -> Option<String> {
+        self.ask(move |it| it.source.note(id))
+    }
+
+    pub(crate) fn keep_note(&self, id: CrateId, text: String) {
+        self.ask(move |it| it.source.keep_note(id, &text));
     }
 
     /// What a path names: one item for each version of its crate in the build.

@@ -2,7 +2,9 @@
 
 use std::sync::OnceLock;
 
+use dashmap::DashMap;
 use det_check_ir::{self as ir, AdtId, Crate, CrateId, StaticId, TraitId};
+use rustc_hash::FxBuildHasher;
 
 use super::body::Body;
 use super::ids::{FnId, Instance, Ty, TypeArgs};
@@ -12,10 +14,13 @@ use super::item::{Adt, Function, Kind, Static, Trait, TraitRef};
 pub(super) struct Tables {
     pub(super) types: boxcar::Vec<TypeRow>,
     pub(super) functions: boxcar::Vec<FunctionRow>,
-    crates: Sparse<Crate>,
+    /// Each with whether it is an open dependency.
+    crates: Sparse<(Crate, bool)>,
     adts: Sparse<Adt>,
     traits: Sparse<Trait>,
-    statics: Sparse<Static>,
+    statics: boxcar::Vec<OnceLock<Static>>,
+    /// The numbers of statics lie far apart.
+    static_rows: DashMap<StaticId, usize, FxBuildHasher>,
 }
 
 pub(super) struct TypeRow {
@@ -27,6 +32,8 @@ pub(super) struct TypeRow {
     pub(super) is_generic: bool,
     /// It names something of the workspace, or may do so.
     pub(super) may_be_local: bool,
+    /// It names a type or a trait of an open dependency.
+    pub(super) may_be_open: bool,
     pub(super) item: OnceLock<Option<Ty>>,
 }
 
@@ -49,7 +56,7 @@ impl Tables {
         &self.functions[id.index()]
     }
 
-    pub(super) fn krate(&self, id: CrateId) -> Option<&OnceLock<Crate>> {
+    pub(super) fn krate(&self, id: CrateId) -> Option<&OnceLock<(Crate, bool)>> {
         self.crates.0.get(id.0 as usize)
     }
 
@@ -62,11 +69,11 @@ impl Tables {
     }
 
     pub(super) fn static_(&self, id: StaticId) -> Option<&OnceLock<Static>> {
-        self.statics.0.get(id.0 as usize)
+        self.statics.get(*self.static_rows.get(&id)?)
     }
 
-    pub(super) fn add_crate(&self, id: CrateId, krate: Crate) {
-        self.crates.fill(id.0, krate);
+    pub(super) fn add_crate(&self, id: CrateId, krate: Crate, is_open: bool) {
+        self.crates.fill(id.0, (krate, is_open));
     }
 
     pub(super) fn add_adt(&self, id: AdtId, adt: Adt) {
@@ -78,7 +85,7 @@ impl Tables {
     }
 
     pub(super) fn add_static(&self, id: StaticId, declared: Static) {
-        self.statics.fill(id.0, declared);
+        self.static_rows.entry(id).or_insert_with(|| self.statics.push(declared.into()));
     }
 }
 

@@ -50,7 +50,8 @@ impl Translation<'_, '_> {
 
     fn instance(&mut self, source: &ir::Instance) -> Instance {
         let function = self.importer.function(source.function);
-        if self.importer.source.function(source.function).owner == ir::Owner::Initializer {
+        let declared = self.importer.source.function(source.function);
+        if declared.owner == ir::Owner::Initializer && self.importer.source.krate(declared.krate).in_workspace {
             self.needed.push(function);
         }
         Instance { function, args: source.args.iter().map(|ty| self.ty(*ty)).collect() }

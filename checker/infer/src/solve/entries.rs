@@ -4,7 +4,7 @@ use det_check_ir::Entry;
 use rustc_hash::FxHashSet;
 
 use crate::facts::Facts;
-use crate::program::{ExprKind, FnId, Instance, Owner, Program};
+use crate::program::{ExprKind, FnId, Owner, Program};
 use crate::summary::Subject;
 
 #[derive(Default)]
@@ -66,15 +66,11 @@ impl Entries {
         let program = facts.program;
         let started = self.alone.iter().chain(&self.together).map(|(id, _)| *id).chain(self.checked.iter().copied());
         let initializers = program.statics.iter().filter_map(|id| program.static_(*id).initializer);
-        let with_a_body = started.chain(initializers).chain([facts.probe.0]).filter(|id| program.body(*id).is_some());
+        let with_a_body =
+            started.chain(initializers).chain([facts.probe.0]).filter(|id| program.own_body(*id).is_some());
         let drops = facts.types.thread_locals_to_drop().map(|(_, ty)| Subject::Drop(ty));
-        with_a_body.map(|id| Subject::Body(any_instance(program, id))).chain(drops).collect()
+        with_a_body.map(|id| Subject::Body(program.any_instance(id))).chain(drops).collect()
     }
-}
-
-/// The function at whatever type arguments its caller chooses.
-pub(crate) fn any_instance(program: &Program, function: FnId) -> Instance {
-    Instance { function, args: vec![program.caller; program.function(function).type_params as usize].into() }
 }
 
 /// The functions that some other code names.
@@ -88,6 +84,7 @@ fn referenced(program: &Program) -> FxHashSet<FnId> {
                 && callee.function != owner
                 && named.insert(callee.function)
                 && program.function(callee.function).owner == Owner::Initializer
+                && program.own_body(callee.function).is_some()
             {
                 pending.push(callee.function);
             }

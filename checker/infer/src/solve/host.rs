@@ -6,7 +6,7 @@ use det_check_ir::spec::{Class, Role};
 use det_check_ir::{ApiExit, Sink, StaticId, StepKind};
 use rustc_hash::FxHashSet;
 
-use super::entries::{Start, any_instance};
+use super::entries::Start;
 use super::solver::Solver;
 use super::supply::{add_to_lost_cells, lasting};
 use crate::body::contracts::member;
@@ -47,7 +47,7 @@ pub(super) struct Ended {
 pub(super) fn host<'s>(solver: &'s Solver<'s>, id: FnId, store: &Store) -> Option<Frame<'s>> {
     let program = solver.facts.program;
     let span = program.function(id).span.or_else(|| Some(program.body(id)?.value.span))?;
-    let mut frame = bare_frame(solver.facts, solver, any_instance(program, id), span);
+    let mut frame = bare_frame(solver.facts, solver, program.any_instance(id), span);
     (frame.store, frame.is_derived, frame.obligations.is_host) = (store.clone(), false, true);
     control::open(&mut frame, None);
     Some(frame)

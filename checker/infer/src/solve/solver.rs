@@ -127,9 +127,9 @@ impl<'a> Solver<'a> {
     }
 
     fn body_of(&self, code: &Code) -> Option<Subject> {
-        let (program, instance) = (self.facts.program, code.instance()?);
-        let instance = program.resolve(instance).unwrap_or_else(|| instance.clone());
-        program.body(instance.function).map(|_| Subject::Body(instance))
+        let (types, instance) = (self.facts.types, code.instance()?);
+        let instance = types.resolve(instance).unwrap_or_else(|| instance.clone());
+        (matches!(code, Code::Closure(_)) || types.is_analysed(&instance)).then_some(Subject::Body(instance))
     }
 
     fn shared(&self, request: &Request, level: Level) -> (SummaryId, Arc<Summary>) {

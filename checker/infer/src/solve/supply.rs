@@ -7,7 +7,6 @@ use det_check_ir::spec::Class;
 use det_check_ir::{AdtId, Sink};
 use rustc_hash::FxHashMap;
 
-use super::entries::any_instance;
 use crate::body::contracts::member;
 use crate::body::frame::{Frame, Typed};
 use crate::body::{memory, operations};
@@ -153,7 +152,7 @@ impl<'s> Supply<'s> {
 }
 
 pub(super) fn param_types(program: &Program, id: FnId) -> Vec<Ty> {
-    let instance = any_instance(program, id);
+    let instance = program.any_instance(id);
     program.function(id).params.iter().map(|param| program.substitute(param.ty, &instance.args)).collect()
 }
 

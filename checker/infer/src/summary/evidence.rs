@@ -21,7 +21,7 @@ pub(crate) struct Evidence {
     pub(crate) outputs: Vec<(Destination, Output)>,
     /// The latent origins whose cells were written while their threads ran.
     pub(crate) raced: BTreeSet<Origin>,
-    /// The calls into dependencies that have no spec.
+    /// The calls into dependencies that have no spec, and are not analysed in full.
     pub(crate) assumed: BTreeSet<(FnId, Span)>,
     /// Violations of contracts that are no matter of what arrives.
     pub(crate) faults: Vec<Finding>,
@@ -49,6 +49,8 @@ pub(crate) enum Seen {
     Dropped { ty: Ty, variable: Option<Local>, subject: Option<Span> },
     /// The spec of this function makes an origin.
     Source(Instance, Rule),
+    /// The callee at this position is applied, which is or may lead to code of a dependency.
+    Entered(u32),
     /// A hasher of this type is used.
     Hasher(Ty),
     /// A sort does away with the order from the origin at this place.

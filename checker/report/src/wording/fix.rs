@@ -24,7 +24,7 @@ pub(super) fn for_source(origin: &Origin<'_>, steps: &[Step]) -> String {
     let hasher = origin
         .hasher()
         .map(|name| format!("replace the hasher `{name}` with one that has a fixed seed, such as {FIXED_HASHER}"));
-    advised.or(hasher).unwrap_or_else(|| by_rule(origin).to_owned())
+    advised.or_else(|| for_dependency(origin)).or(hasher).unwrap_or_else(|| by_rule(origin).to_owned())
 }
 
 /// For a broken contract whose cause is another qualifier.
@@ -46,6 +46,22 @@ pub(super) fn honest_qualifier(source: &Source, flows: &[Flow]) -> Option<&'stat
         [flow] if flow.exit == Some(ApiExit::Result) && flow.steps.iter().all(only_reorders) => Some("order_nondet"),
         _ => None,
     }
+}
+
+/// The user cannot change the code in which it starts.
+fn for_dependency(origin: &Origin<'_>) -> Option<String> {
+    let (package, name) = (&origin.inflow?.package, origin.name());
+    Some(match origin.source.rule {
+        Rule::HashOrder | Rule::FsOrder => {
+            format!("sort what {name} yields, or use a part or a version of `{package}` that keeps an order")
+        }
+        Rule::Random | Rule::Time | Rule::Env | Rule::ProcessId | Rule::FsMetadata => {
+            format!(
+                "give `{package}` a fixed value for this if it takes one, or mark the call with `// det-check: input <reason>`"
+            )
+        }
+        _ => return None,
+    })
 }
 
 fn by_rule(origin: &Origin<'_>) -> &'static str {

@@ -1,6 +1,6 @@
 //! Says what varies at an origin.
 
-use det_check_ir::remark::{Advice, Cause, Culprit, Name, Reader, RemarkKind};
+use det_check_ir::remark::{Advice, Cause, Culprit, Inflow, Name, Reader, RemarkKind};
 use det_check_ir::{Rule, Source, Span, Step, StepKind};
 
 use super::code;
@@ -17,6 +17,8 @@ pub(super) struct Origin<'a> {
     pub(super) said: Said<'a>,
     pub(super) cause: Option<&'a Cause>,
     pub(super) advice: Option<&'a Advice>,
+    /// It starts in the body of a dependency.
+    pub(super) inflow: Option<&'a Inflow>,
 }
 
 impl<'a> Origin<'a> {
@@ -24,7 +26,10 @@ impl<'a> Origin<'a> {
         let said = remarks.about(source.rule, span);
         let cause = said.find(|kind| if let RemarkKind::Cause(cause) = kind { Some(cause) } else { None });
         let advice = said.find(|kind| if let RemarkKind::Advice(advice) = kind { Some(advice) } else { None });
-        Origin { source, span, sources, said, cause, advice }
+        let inflow = said.find(|kind| {
+            if let RemarkKind::Inflow(inflow) = kind { inflow.inside.as_ref().and(Some(inflow)) } else { None }
+        });
+        Origin { source, span, sources, said, cause: cause.filter(|_| inflow.is_none()), advice, inflow }
     }
 
     /// What varies, as the subject of a sentence.
@@ -35,6 +40,10 @@ impl<'a> Origin<'a> {
         }
         let hidden = self.hidden_culprits();
         match (self.source.rule, self.source.order_only) {
+            (Rule::HashOrder, _) if self.inflow.is_some() => {
+                format!("the order of a `{}` inside {name}", self.source.name)
+            }
+            (Rule::FsOrder, _) if self.inflow.is_some() => format!("the order in which {name} lists a folder"),
             (Rule::Address, _) if let Some(hidden) = &hidden => format!("the memory address in {hidden}"),
             (Rule::HashOrder, _) if self.cause.is_some_and(|it| it.reader == Reader::Destructor) => {
                 format!("the order in which the elements of {} are dropped", hidden.unwrap_or_else(|| self.walked()))
@@ -71,6 +80,7 @@ impl<'a> Origin<'a> {
                 &format!("`{name}` visits {} in a different order on each run", hidden.as_deref().unwrap_or("it"))
             }
             (_, _, Some(Reader::Trait(name))) if let Some(hidden) = &hidden => &format!("`{name}` shows {hidden}"),
+            (Rule::HashOrder, ..) if self.inflow.is_some() => "walks it in a different order on each run",
             (Rule::FsOrder, ..) => "listed in whatever order the file system keeps",
             (Rule::Annotated, true, _) => "declared to come in any order",
             (Rule::Annotated, false, _) => "declared to be nondeterministic",
@@ -91,6 +101,10 @@ impl<'a> Origin<'a> {
 
     /// The source in quotes, as the user knows it. What a macro or a placeholder expands to, they have never seen.
     pub(super) fn name(&self) -> String {
+        if let Some(inflow) = self.inflow {
+            let start = inflow.function.rmatch_indices("::").nth(1).map_or(0, |(at, _)| at + 2);
+            return format!("`{}`", &inflow.function[start..]);
+        }
         let (name, written) = (&self.source.name, self.sources.text(self.span));
         match name.rsplit_once("::") {
             Some(("Argument", _)) if self.source.rule == Rule::Address => "`{:p}`".to_owned(),
@@ -100,6 +114,15 @@ impl<'a> Origin<'a> {
             },
             _ => format!("`{name}`"),
         }
+    }
+
+    /// Where in a dependency it starts.
+    pub(super) fn note(&self) -> Option<String> {
+        let (function, place) = self.inflow?.inside.as_ref()?;
+        let name = &self.source.name;
+        let cause =
+            if self.source.rule == Rule::HashOrder { format!("the walk over a `{name}`") } else { format!("`{name}`") };
+        Some(format!("it starts with {cause} in `{function}`, at {place}"))
     }
 
     /// The type of the hasher whose seed the origin is.

@@ -25,7 +25,7 @@ use crate::threads;
 
 /// A panic, in rust-analyzer or here, gives a body that is one gap.
 pub(crate) fn body(analysis: &Analysis<'_>, owner: DefWithBodyId, function: &Function) -> Body {
-    let span = function.span.expect("a function with a body is in the workspace");
+    let span = function.span.expect("a function with a body has a place");
     threads::guard(|| Lowering::new(analysis, owner, function, span).finish()).unwrap_or_else(|message| {
         let params = function.params.iter().map(|param| LocalDecl { ty: param.ty, annotation: None });
         Body {

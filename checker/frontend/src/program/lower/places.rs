@@ -75,9 +75,12 @@ impl<'db> Lowering<'_, 'db> {
     }
 
     pub(super) fn borrow_kind(&mut self, operand: Expr, mutable: bool) -> ExprKind {
-        // A temporary stays visible if the workspace may have a destructor to run on it.
+        // A temporary stays visible if there may be a destructor to run on it.
         let has_destructor = || match self.kind(operand.ty) {
-            TyKind::Adt(id, _) => self.analysis.krate(self.analysis.adt(id).krate).in_workspace,
+            TyKind::Adt(id, _) => {
+                let adt = self.analysis.adt(id);
+                adt.destructor.is_some() || self.analysis.krate(adt.krate).in_workspace
+            }
             _ => false,
         };
         let place = if mutable || has_destructor() { self.stored(operand) } else { operand };

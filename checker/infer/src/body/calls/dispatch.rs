@@ -1,15 +1,15 @@
 //! Finding out what a call runs: a body, a spec, or one of several impls.
 
-use det_check_ir::spec::{FunctionSpec, TraitClass};
+use det_check_ir::spec::{FunctionSpec, TraitClass, Word};
 use det_check_ir::{Rule, TraitId};
 
 use crate::body::apply::Operands;
 use crate::body::contracts::signature;
 use crate::body::frame::{Frame, Typed, values_of};
 use crate::body::models::{assumed, destructor, output, word};
-use crate::body::{apply, control, export, outputs};
+use crate::body::{apply, control, dependency, export, outputs};
 use crate::domain::{Code, Fact, FieldIndex, Keys, Projection, Referent, Taint, Target, Value};
-use crate::facts::{Content, Types, without_origins};
+use crate::facts::{Content, Types, has_word, without_origins};
 use crate::program::{Instance, Owner, Ty, TyKind};
 use crate::summary::{Question, Seen, Subject};
 
@@ -26,9 +26,18 @@ pub(crate) fn call(frame: &mut Frame<'_>, callee: &Instance, args: &[Typed], res
     if !frame.store.live {
         return Value::Never;
     }
+    dependency::note_call(frame, callee);
+    let is_seeding = frame.machinery().has_seeds && uses_a_seed(frame.types, callee, result);
+    let outer = std::mem::replace(&mut frame.is_seeding, is_seeding);
     let value = dispatch(frame, callee, args, result);
+    frame.is_seeding = outer;
+    let value = dependency::in_order_of(frame, args, value, result);
     let is_input = frame.facts.input_functions.contains(&callee.function) || frame.facts.is_input_code(frame.span);
     if is_input { without_origins(&value) } else { value }
+}
+
+fn uses_a_seed(types: &Types<'_>, callee: &Instance, result: Ty) -> bool {
+    types.is_seed(result) || types.model(callee).is_some_and(|model| has_word(model, &[Word::Seed]))
 }
 
 fn dispatch(frame: &mut Frame<'_>, callee: &Instance, args: &[Typed], result: Ty) -> Value {
@@ -39,9 +48,9 @@ fn dispatch(frame: &mut Frame<'_>, callee: &Instance, args: &[Typed], result: Ty
         return call_spec(frame, spec, callee, args, result);
     }
     if let Owner::Trait(owner) = function.owner {
-        if let Some(chosen) = types.program.resolve(callee) {
+        if let Some(chosen) = types.resolve(callee) {
             return signature::call_declared(frame, &chosen, args, result, |frame, args| {
-                call_workspace(frame, &chosen, args, result)
+                call_code(frame, &chosen, args, result)
             });
         }
         let is_open = is_abstract(types, callee.args[0]);
@@ -62,12 +71,12 @@ fn dispatch(frame: &mut Frame<'_>, callee: &Instance, args: &[Typed], result: Ty
             assumed::call_opaque(frame, &args.iter().map(passed).collect::<Vec<_>>(), result, source)
         }
         None if matches!(function.owner, Owner::Trait(_)) => assumed::call_by_signature(frame, callee, args, result),
-        None => call_workspace(frame, callee, args, result),
+        None => call_code(frame, callee, args, result),
     })
 }
 
-fn call_workspace(frame: &mut Frame<'_>, callee: &Instance, args: &[Typed], result: Ty) -> Value {
-    if frame.types.program.body(callee.function).is_none() {
+fn call_code(frame: &mut Frame<'_>, callee: &Instance, args: &[Typed], result: Ty) -> Value {
+    if !frame.types.is_analysed(callee) {
         return assumed::call_by_signature(frame, callee, args, result);
     }
     apply::call_subject(frame, Subject::Body(callee.clone()), &values_of(args), Operands { typed: args, shown: None })
@@ -92,8 +101,8 @@ fn call_dynamic(frame: &mut Frame<'_>, owner: TraitId, callee: &Instance, args: 
     control::choose(frame, &object.outline(None), options, |frame, option| match option {
         Impl::Of(concrete) if !is_abstract(types, concrete) => call_impl(frame, concrete, callee, args, result),
         Impl::Any => apply::call_subject(frame, Subject::Method(callee.clone()), &values_of(args), Operands::default()),
-        _ if types.kind(callee.args[0]) == TyKind::Caller && types.program.body(callee.function).is_some() => {
-            call_workspace(frame, callee, args, result)
+        _ if types.kind(callee.args[0]) == TyKind::Caller && types.is_analysed(callee) => {
+            call_code(frame, callee, args, result)
         }
         _ => {
             if types.library.trait_class(owner) == TraitClass::Active {

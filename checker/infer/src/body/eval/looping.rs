@@ -1,7 +1,7 @@
 //! The loops of the language, which are walks whenever they take the elements of something in turn.
 
 use det_check_ir::Label as LoopLabel;
-use det_check_ir::spec::Class;
+use det_check_ir::spec::{Class, Role};
 
 use crate::body::frame::Frame;
 use crate::body::models::{environment, sequence};
@@ -136,7 +136,9 @@ fn drain<'a>(frame: &mut Frame<'a>, call: &Expr, body: Iteration<'_, 'a>) -> boo
         return false;
     }
     let is_emptied = collection.value.as_sequence().is_some()
-        || collection.value.referents().is_empty() && !frame.types.is_local_adt(collection.ty);
+        || collection.value.referents().is_empty()
+            && !frame.types.is_local_adt(collection.ty)
+            && frame.types.role_impl(Role::Next, &[collection.ty]).is_none();
     let target = frame.types.target(&source.value, source.ty);
     let leave = |frame: &mut Frame<'a>, rest: Sequence| {
         if is_emptied {

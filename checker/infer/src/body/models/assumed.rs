@@ -59,7 +59,8 @@ fn pass_arguments_on(frame: &mut Frame<'_>, callee: &Instance, args: &[Typed], r
     let function = types.program.function(callee.function);
     let krate = types.program.krate(function.krate);
     let has_spec = || types.library.function(callee.function, &callee.args).is_some();
-    if !(krate.in_workspace || types.is_specified(function.krate) || frame.is_derived || has_spec()) {
+    let is_known = krate.in_workspace || types.is_open(callee.function) || types.is_vouched_for(callee.function);
+    if !(is_known || frame.is_derived && !frame.is_foreign || has_spec()) {
         frame.evidence.assumed.insert((callee.function, frame.span));
     }
     let own =
@@ -94,6 +95,7 @@ fn pass_arguments_on(frame: &mut Frame<'_>, callee: &Instance, args: &[Typed], r
     let shows_a_table = |ty| {
         types.holds(ty, Content::RandomTable)
             && !krate.in_workspace
+            && !types.code_in_dependency(callee).is_some_and(|it| types.is_plain(it.function))
             && (krate.kind != CrateKind::Standard || types.table_source(types.referent(ty)).is_some())
     };
     let is_empty =

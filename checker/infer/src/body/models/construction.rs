@@ -6,7 +6,7 @@ use super::{collection, sequence, state};
 use crate::body::apply::Operands;
 use crate::body::frame::{Frame, Typed};
 use crate::body::order::walk;
-use crate::body::{apply, control, memory, operations};
+use crate::body::{apply, control, dependency, memory, operations};
 use crate::domain::{Fact, FieldIndex, Part, Path, Projection, Referent, Sequence, Taint, Value, Variant};
 use crate::facts::Content;
 use crate::limits::DEEPEST_NESTING;
@@ -79,12 +79,14 @@ pub(crate) fn default_value(frame: &mut Frame<'_>, ty: Ty) -> Value {
 
 fn default_at(frame: &mut Frame<'_>, ty: Ty, depth: u32) -> Value {
     let types = frame.types;
+    dependency::note_impl(frame, types.library.role(Role::Default), &[ty]);
     for method in types.library.role(Role::Default) {
         if types.local_impl(*method, &[ty]).is_some() || types.library.for_type(*method, ty).is_some() {
             return frame.call(&types.method_at(*method, &[ty]), &[], ty);
         }
     }
-    match (types.class(ty), types.fields(ty)) {
+    let derived = || types.library.role(Role::Default).iter().find_map(|method| types.fields_for(*method, ty));
+    match (types.class(ty), derived()) {
         _ if depth > DEEPEST_NESTING => Value::Det,
         // An array has elements from the start.
         _ if let TyKind::Slice(element) = types.kind(ty) => Value::sequence_of(default_at(frame, element, depth + 1)),
@@ -109,6 +111,7 @@ pub(crate) fn converted(frame: &mut Frame<'_>, source: &Typed, ty: Ty) -> Value 
     if source.ty == ty {
         return source.value.clone();
     }
+    dependency::note_impl(frame, types.library.role(Role::From), &[ty, source.ty]);
     for method in types.library.role(Role::From) {
         if types.local_impl(*method, &[ty, source.ty]).is_some() || types.library.for_type(*method, ty).is_some() {
             return frame.call(&types.method_at(*method, &[ty, source.ty]), std::slice::from_ref(source), ty);
@@ -146,6 +149,7 @@ pub(crate) fn collected(frame: &mut Frame<'_>, source: &Typed, ty: Ty) -> Value 
     let (sequence, element_type) = (sequence::items(frame, source), types.element_type(source.ty));
     let sequence = Sequence { pending: Value::Never, complete: false, ..sequence };
     let list = source.with(sequence.clone().into(), types.slice(element_type));
+    dependency::note_impl(frame, types.library.role(Role::FromIter), &[ty, element_type]);
     if let Some(from_iter) = types.role_impl(Role::FromIter, &[ty, element_type]) {
         return apply::call_body(frame, &from_iter, &[list.value]);
     }

@@ -1,4 +1,4 @@
-//! Running the workspace's `Drop` impls where values end.
+//! Running `Drop` impls where values end.
 
 use det_check_ir::spec::Class;
 use det_check_ir::{CrateKind, Local, Span};
@@ -10,7 +10,7 @@ use crate::body::order::walk;
 use crate::body::{apply, control, memory, operations};
 use crate::domain::{InputPath, Location, Root, Taint, Target, Value};
 use crate::facts::{Content, Types};
-use crate::program::{Expr, ExprKind, Instance, Ty, TyKind};
+use crate::program::{Expr, ExprKind, Ty, TyKind};
 use crate::summary::{Seen, Signature, Subject};
 
 pub(crate) fn drop_local(frame: &mut Frame<'_>, local: Local) {
@@ -94,10 +94,7 @@ fn drop_part(frame: &mut Frame<'_>, typed: &Typed) {
 pub(crate) fn destroy<'a>(frame: &mut Frame<'a>, typed: &Typed) {
     let (types, ty) = (frame.types, typed.ty);
     let mut value = typed.value.clone();
-    if let TyKind::Adt(id, args) = types.kind(ty)
-        && let Some(function) = types.program.adt(id).destructor
-    {
-        let instance = Instance { function, args: args.into() };
+    if let Some(instance) = types.destructor(ty) {
         value = frame.with_subsite(ty, |frame| {
             memory::lend(frame, value, |frame, pointer| apply::call_body(frame, &instance, &[pointer])).1
         });

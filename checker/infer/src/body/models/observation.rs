@@ -8,7 +8,7 @@ use det_check_ir::{CrateKind, Span};
 use super::{made, sequence};
 use crate::body::apply::Operands;
 use crate::body::frame::{Frame, Typed};
-use crate::body::{apply, control, memory, operations};
+use crate::body::{apply, control, dependency, memory, operations};
 use crate::domain::{Change, Fact, Sequence, Taint, Target, Value};
 use crate::facts::Content;
 use crate::program::{FnId, Instance, Ty, TyKind};
@@ -27,6 +27,7 @@ struct Observation {
 /// What a trait method shows of a value. A name has one method for each version of its crate.
 pub(crate) fn shown(frame: &mut Frame<'_>, methods: &[FnId], subject: &Typed) -> Value {
     let types = frame.types;
+    dependency::note_impl(frame, methods, &[types.referent(subject.ty)]);
     let special: Vec<_> = methods.iter().filter(|it| types.holds(subject.ty, Content::Special(**it))).collect();
     if special.is_empty() {
         let ty = types.referent(subject.ty);
@@ -94,6 +95,10 @@ fn visit(frame: &mut Frame<'_>, observation: &Observation, value: &Value, ty: Ty
     if value.is_never() || !types.holds(ty, Content::Special(observation.method)) {
         return frame.store.taint_of(value);
     }
+    if types.is_seeded_table(ty) && observation.class == TraitClass::Showing && !observation.sorts_maps {
+        let order = dependency::order_of(frame, &Typed::at(value.clone(), ty, observation.subject));
+        return frame.store.taint_of(value).union(&order);
+    }
     if let Some(own) = types.local_impl(observation.method, &[ty]) {
         let ambient = observation.ambient.clone();
         let outer = std::mem::replace(&mut frame.sorts_maps, observation.sorts_maps);
@@ -128,7 +133,7 @@ pub(crate) fn observe_parts(frame: &mut Frame<'_>, method: FnId, subject: &Typed
 
 fn visit_parts(frame: &mut Frame<'_>, observation: &Observation, value: &Value, ty: Ty) -> Taint {
     let types = frame.types;
-    if let Some(fields) = types.fields(ty) {
+    if let Some(fields) = types.fields_for(observation.method, ty) {
         let outline = if types.has_one_variant(ty) { Taint::NONE } else { value.outline(None) };
         return fields
             .iter()

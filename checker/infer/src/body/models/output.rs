@@ -5,7 +5,7 @@ use det_check_ir::{ApiExit, Sink};
 
 use super::{collection, state};
 use crate::body::frame::{Frame, Typed};
-use crate::body::{apply, control, memory, operations, outputs};
+use crate::body::{apply, control, dependency, memory, operations, outputs};
 use crate::domain::{Fact, FieldIndex, Keys, Kinds, Place, Projection, Referent, Shape, Target, Value};
 use crate::facts::Content;
 use crate::limits::DEEPEST_NESTING;
@@ -45,6 +45,7 @@ fn write_through(frame: &mut Frame<'_>, writer: &Typed, data: &Value, depth: u32
         }
         return write_stream(frame, sink, &inner, data);
     }
+    dependency::note_impl(frame, types.library.role(Role::Write), &[ty]);
     if let Some(own) = types.role_impl(Role::Write, &[ty]) {
         apply::call_body(frame, &own, &[writer.value.clone(), data.clone()]);
         return;

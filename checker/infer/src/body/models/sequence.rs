@@ -7,7 +7,7 @@ use det_check_ir::{Rule, Span, StepKind};
 use crate::body::frame::{Frame, Typed};
 use crate::body::order::walk;
 use crate::body::order::walk::{Iteration, varied_unless_sorted};
-use crate::body::{apply, control, memory, operations};
+use crate::body::{apply, control, dependency, memory, operations};
 use crate::domain::{
     Change, FieldIndex, Label, Part, Path, Place, Projection, Referent, Sequence, Taint, Target, Value, ties,
 };
@@ -21,6 +21,13 @@ pub(crate) fn items(frame: &mut Frame<'_>, source: &Typed) -> Sequence {
     let ty = types.peeled(source.ty);
     if matches!(types.kind(ty), TyKind::Slice(_) | TyKind::Unknown) && source.value.as_sequence().is_some() {
         return listed(frame, &source.value, ty);
+    }
+    for role in [Role::IntoIter, Role::Next] {
+        dependency::note_impl(frame, types.library.role(role), &[source.ty]);
+    }
+    if types.is_seeded_table(ty) {
+        let sequence = source.value.to_sequence();
+        return Sequence { order: sequence.order.union(&dependency::order_of(frame, source)), ..sequence };
     }
     let by_impl = types.library.role(Role::IntoIter).iter().find_map(|method| {
         let ty = [source.ty, ty, types.reference(ty, false)]
@@ -137,7 +144,9 @@ pub(crate) fn borrowed_items(frame: &mut Frame<'_>, source: &Typed, ty: Ty, is_c
 /// Takes some of the elements out of an iterator.
 fn advance(frame: &mut Frame<'_>, target: &Target, iterator: &Typed, taken: &Sequence) {
     let ty = frame.types.peeled(iterator.ty);
-    let is_own = frame.types.is_local_adt(ty) || matches!(frame.types.kind(ty), TyKind::Dyn(_) | TyKind::Caller);
+    let is_own = frame.types.is_local_adt(ty)
+        || frame.types.role_impl(Role::Next, &[ty]).is_some()
+        || matches!(frame.types.kind(ty), TyKind::Dyn(_) | TyKind::Caller);
     if iterator.value.as_sequence().is_none() && (is_own || iterator.value.inputs().is_empty()) {
         // What a workspace's own `next` does to the iterator is among what it yields.
         let taint = Value::from(Value::from(taken.clone()).taint());

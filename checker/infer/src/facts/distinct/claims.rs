@@ -289,7 +289,7 @@ impl<'s> Scan<'s> {
         let ExprKind::Call { callee, args } = &call.kind else { return None };
         let inner = Scan {
             id: callee.function,
-            body: self.types.program.body(callee.function).filter(|_| args.len() == 1)?,
+            body: self.types.program.own_body(callee.function).filter(|_| args.len() == 1)?,
             ..*self
         };
         let ExprKind::Block(block) = &inner.body.value.bare().kind else { return None };
@@ -320,7 +320,7 @@ impl<'s> Scan<'s> {
                 self.given_for(self.first_value(*local)?, index, true)
             }
             ExprKind::Call { callee, args } => {
-                let inner = Scan { id: callee.function, body: self.types.program.body(callee.function)?, ..*self };
+                let inner = Scan { id: callee.function, body: self.types.program.own_body(callee.function)?, ..*self };
                 let given =
                     original(self.types, field(inner.body.value.bare()).filter(|_| is_plain_block(&inner.body.value))?);
                 let ExprKind::Local(param) = given.kind else { return None };

@@ -171,7 +171,7 @@ impl DistinctValues {
         [filled, only_read]: [&FxHashSet<ExprId>; 2],
     ) {
         let (types, function) = (scan.types, scan.types.program.function(callee));
-        let is_own = types.program.body(callee).is_some();
+        let is_own = types.program.own_body(callee).is_some();
         let model = modelled(types, call).map(|it| it.0);
         for (at, arg) in args.iter().enumerate().filter(|(_, it)| types.pointee(it.ty).is_some()) {
             let ty = types.referent(arg.ty);

@@ -28,7 +28,7 @@ impl DeterminingFields {
                     found.entry(adt).and_modify(|it| *it = None).or_insert_with(|| determining(&scan, expr.ty, fields));
                 }
                 if let ExprKind::Call { callee, .. } = &expr.kind
-                    && types.program.body(callee.function).is_none()
+                    && types.program.own_body(callee.function).is_none()
                     && types.model(callee).is_none()
                 {
                     changed.extend(types.local_parts(expr.ty).into_iter().filter_map(|it| scan.adt(it)));
@@ -84,7 +84,7 @@ fn follows_from<'s>(scan: &Scan<'s>, expr: &'s Expr, source: &Expr, own: &mut Ve
             let is_standard =
                 types.program.krate(types.program.function(callee.function).krate).kind == CrateKind::Standard;
             let has_state = modelled(types, expr).is_some_and(|it| has_word(it.0, &[Word::Open, Word::Disturb]));
-            if !is_standard || has_state || args.is_empty() || types.program.resolve(callee).is_some() {
+            if !is_standard || has_state || args.is_empty() || types.resolve(callee).is_some() {
                 return false;
             }
         }

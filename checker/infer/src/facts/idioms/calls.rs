@@ -13,7 +13,7 @@ use crate::program::{Arm, Block, Body, Expr, ExprId, ExprKind, FnId, Owner, Patt
 /// Finds the adapters with a closure whose iterator is not used up by the expression that makes it.
 pub(super) fn find_deferred(types: &Types<'_>, expr: &Expr, is_used_up: bool, found: &mut Found) {
     let is_used_up = match &expr.kind {
-        ExprKind::Call { callee, args } if types.program.body(callee.function).is_none() => {
+        ExprKind::Call { callee, args } if types.program.own_body(callee.function).is_none() => {
             let is_lazy = !is_used_up && is_adapter(types, expr.ty);
             let has_closure =
                 args.iter().any(|it| matches!(it.bare().kind, ExprKind::Closure { .. }) || types.is_code(it.ty));

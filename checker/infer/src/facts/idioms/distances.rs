@@ -189,7 +189,8 @@ impl<'s> Scan<'s> {
             }
             ExprKind::Call { callee, args } if self.only_borrows(expr.ty) => {
                 let (first, rest) = args.split_first()?;
-                let is_method_of_slice = self.is_slice(first.ty) && self.types.program.body(callee.function).is_none();
+                let is_method_of_slice =
+                    self.is_slice(first.ty) && self.types.program.own_body(callee.function).is_none();
                 (is_method_of_slice || rest.iter().all(|it| self.lends_nothing(it.ty)))
                     .then(|| self.owner(first, seen))?
             }
