@@ -6,6 +6,7 @@ use det_check_ir::CrateKind;
 
 use crate::build::Unit;
 use crate::disk;
+use crate::stamp::Stamp;
 use crate::toolchain::Toolchain;
 
 /// Asks for the bodies of dependencies.
@@ -59,7 +60,8 @@ pub(crate) fn open_units(units: &[Unit], reading: Option<&Reading>) -> Vec<bool>
     is_open
 }
 
-/// For each unit, a hash of all that decides its code. Only a download that uses nothing but downloads has one.
+/// For each unit, a hash of this executable and of all that decides its code.
+/// Only a download that uses nothing but downloads has one.
 pub(crate) fn identities(units: &[Unit], toolchain: &Toolchain) -> Vec<Option<blake3::Hash>> {
     type Known = [Option<Option<blake3::Hash>>];
     fn identity(
@@ -81,5 +83,7 @@ pub(crate) fn identities(units: &[Unit], toolchain: &Toolchain) -> Vec<Option<bl
         *known[at].insert(used.map(|used| blake3::hash(format!("{:?}", (own, used)).as_bytes())))
     }
     let (home, mut known) = (disk::cargo_home(), vec![None; units.len()]);
-    (0..units.len()).map(|at| identity(units, toolchain, home.as_ref()?, at, &mut known)).collect()
+    let checker = std::env::current_exe().ok().map(|it| format!("{:?}", Stamp::of(&it)));
+    let with_checker = |own: blake3::Hash| Some(blake3::keyed_hash(own.as_bytes(), checker.as_ref()?.as_bytes()));
+    (0..units.len()).map(|at| with_checker(identity(units, toolchain, home.as_ref()?, at, &mut known)?)).collect()
 }

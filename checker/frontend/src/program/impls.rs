@@ -128,6 +128,7 @@ impl<'db> Analysis<'db> {
         let open;
         let candidates = match among {
             Among::Workspace => self.headers(trait_)?.candidates(subject),
+            Among::Dependencies if is_unknown(subject) => return None,
             Among::Dependencies => {
                 open = self.open_headers(trait_, wanted);
                 open.iter().flat_map(|it| it.candidates(subject)).collect()

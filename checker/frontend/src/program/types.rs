@@ -26,6 +26,8 @@ use crate::threads;
 
 /// Reducing one alias can bring up another, without end in a faulty program.
 const MAX_REDUCTION_DEPTH: u32 = 32;
+/// Generic code that calls itself at an associated type of an unknown one would pile them up for ever.
+const MAX_STUCK_PROJECTIONS: u32 = 2;
 
 impl<'db> Analysis<'db> {
     pub(crate) fn ty(&self, ty: HirTy<'db>) -> Ty {
@@ -224,7 +226,11 @@ impl<'db> Analysis<'db> {
         let reduced = step.filter(|&it| it != ty && !it.is_ty_error()).map(|it| self.canonical(it));
         self.types.reduction_depth.set(depth);
         let of_caller = alias.args.types().next().is_some_and(|it| it.strip_references() == self.types.caller);
-        reduced.unwrap_or(if of_caller && is_projection(ty) { self.types.caller } else { ty })
+        reduced.unwrap_or_else(|| match is_projection(ty) {
+            true if of_caller => self.types.caller,
+            true if !ty.has_param() && projections_in(ty) > MAX_STUCK_PROJECTIONS => self.types.unknown,
+            _ => ty,
+        })
     }
 
     fn reduce_once(&self, ty: HirTy<'db>, alias: AliasTy<'db>) -> Option<HirTy<'db>> {
@@ -294,6 +300,18 @@ impl<'db> Analysis<'db> {
 
 fn is_projection(ty: HirTy<'_>) -> bool {
     matches!(ty.kind(), HirKind::Alias(AliasTy { kind: AliasTyKind::Projection { .. }, .. }))
+}
+
+/// How deeply they nest.
+fn projections_in(ty: HirTy<'_>) -> u32 {
+    let deepest = |args: GenericArgs<'_>| args.types().map(projections_in).max().unwrap_or(0);
+    match ty.strip_references().kind() {
+        HirKind::Alias(alias) => deepest(alias.args) + u32::from(is_projection(ty.strip_references())),
+        HirKind::Adt(_, args) => deepest(args),
+        HirKind::Tuple(fields) => fields.iter().map(projections_in).max().unwrap_or(0),
+        HirKind::Slice(element) | HirKind::Array(element, _) => projections_in(element),
+        _ => 0,
+    }
 }
 
 struct Canonical<'a, 'db>(&'a Analysis<'db>);

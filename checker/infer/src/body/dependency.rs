@@ -1,9 +1,11 @@
 //! What is different about the code of dependencies: some of it is taken on trust, and some of its sources are none.
 
 use det_check_ir::Rule;
+use det_check_ir::spec::Word;
 
 use super::frame::{Frame, Typed};
 use crate::domain::{Sequence, Taint, Value};
+use crate::facts::has_word;
 use crate::program::{FnId, Instance, Ty};
 
 /// Lists a call if a part of what it runs in an open dependency is beyond the analysis.
@@ -17,6 +19,17 @@ pub(crate) fn note_call(frame: &mut Frame<'_>, callee: &Instance) {
 pub(crate) fn note_impl(frame: &mut Frame<'_>, methods: &[FnId], types: &[Ty]) {
     if types.iter().any(|ty| frame.types.program.may_be_open(*ty)) {
         methods.iter().for_each(|method| note_call(frame, &frame.types.method_at(*method, types)));
+    }
+}
+
+/// The rule by which a call in a dependency yields the seed of a hash table, or a descriptor to hand to the system.
+pub(crate) fn own_source(frame: &Frame<'_>, callee: &Instance, result: Ty) -> Option<Rule> {
+    let types = frame.types;
+    let has = |word| types.model(callee).is_some_and(|model| has_word(model, &[word]));
+    match frame.is_foreign {
+        true if frame.machinery().has_seeds && (types.is_seed(result) || has(Word::Seed)) => Some(Rule::Random),
+        true if has(Word::OwnProgram) => Some(Rule::ProcessId),
+        _ => None,
     }
 }
 

@@ -31,8 +31,8 @@ pub(crate) struct Frame<'a> {
     pub(crate) is_derived: bool,
     /// It is the code of a dependency, which counts as derived too.
     pub(crate) is_foreign: bool,
-    /// The call under evaluation makes or uses the seed of a dependency's own hash table.
-    pub(crate) is_seeding: bool,
+    /// The rule of a source that the call under evaluation is, and that only serves a dependency's own ends.
+    pub(crate) muted: Option<Rule>,
     /// How deeply the type arguments of the code nest.
     pub(crate) deepest_type: u32,
     /// This is derived code that shows a value to a library, which sorts the entries of each map.
@@ -239,8 +239,7 @@ impl<'a> Frame<'a> {
         match rule {
             Rule::Foreign | Rule::Platform => true,
             Rule::Address => self.machinery().has_addresses,
-            Rule::Random => self.is_seeding,
-            _ => false,
+            _ => self.muted == Some(rule),
         }
     }
 

@@ -30,7 +30,7 @@ impl Types<'_> {
         let is_wanted = match profile {
             _ if self.profiles.is_none() && profile.is_empty() => true,
             _ if profile.contains(Profile::TOO_LONG) => false,
-            _ if profile.contains(Profile::EFFECT) => true,
+            _ if profile.has_effect() => true,
             _ if profile.intersects(Profile::LONG | Profile::UNSAFE | Profile::KEEPS_CODE) => false,
             _ if self.only_reads(callee.function) => false,
             _ => profile.intersects(Profile::COLLECTS | Profile::SHARES) || self.depends_on_its_types(callee),
@@ -40,7 +40,10 @@ impl Types<'_> {
 
     /// Whether a function of an open dependency is known to hold no source and no sink.
     pub(crate) fn is_plain(&self, function: FnId) -> bool {
-        self.is_open(function) && !self.profile(function).intersects(Profile::EFFECT | Profile::TOO_LONG)
+        self.is_open(function) && {
+            let profile = self.profile(function);
+            !profile.has_effect() && !profile.contains(Profile::TOO_LONG)
+        }
     }
 
     /// The code of an open dependency that a call leads to, if some of that is taken on trust.
@@ -50,7 +53,9 @@ impl Types<'_> {
         let takes_code = || code.args.iter().chain(function.params.iter().map(|it| &it.ty)).any(|it| self.is_code(*it));
         // That is what a scheduler is made of.
         let may_schedule = profile.contains(Profile::UNSAFE | Profile::SHARES) && takes_code();
-        let is_assumed = profile.intersects(Profile::OPAQUE | Profile::TOO_LONG) || may_schedule;
+        let is_assumed = profile.intersects(Profile::OPAQUE | Profile::TOO_LONG)
+            || profile.contains(Profile::STATE | Profile::UNSAFE)
+            || may_schedule;
         (is_assumed && function.owner != Owner::Initializer).then_some(code.function)
     }
 

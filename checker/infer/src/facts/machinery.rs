@@ -16,6 +16,8 @@ pub(crate) struct Machinery {
     /// It makes a hasher's seed or hashes with one, but not both, as a hash table does.
     pub(crate) has_seeds: bool,
     pub(crate) hashes: bool,
+    /// Its statics only keep what it would otherwise compute again, as for the features of the processor.
+    pub(crate) is_cache: bool,
 }
 
 impl Machinery {
@@ -42,8 +44,42 @@ impl Machinery {
         });
         let takes_a_pointer = body.locals[..body.params as usize].iter().any(|it| is_raw(types, it.ty));
         let is_aligning = casts && (computes || takes_a_pointer || !yields_a_number(types, body));
-        Machinery { is_unsafe, has_addresses: is_unsafe || is_aligning, has_seeds: !(seeds && hashes), hashes }
+        Machinery {
+            is_unsafe,
+            has_addresses: is_unsafe || is_aligning,
+            has_seeds: !(seeds && hashes),
+            hashes,
+            is_cache: is_cache(types, body),
+        }
     }
+}
+
+/// Whether each use of a static reads or sets it as a whole, both happen, and no caller has a say in the value.
+fn is_cache(types: &Types<'_>, body: &Body) -> bool {
+    let (mut uses, mut plain_uses, mut reads, mut writes, mut counts, mut is_closed) =
+        (0, 0, false, false, false, true);
+    body.value.for_each_inside(&mut |expr| match &expr.kind {
+        ExprKind::Static(_) => uses += 1,
+        ExprKind::Binary(op, ..) | ExprKind::Update { op, .. } => counts |= matches!(op, BinaryOp::Add | BinaryOp::Sub),
+        ExprKind::Call { callee, args }
+            if args.first().is_some_and(|it| matches!(it.bare().kind, ExprKind::Static(_))) =>
+        {
+            let Some(model) = types.model(callee).filter(|it| !has_word(it, &[Word::Update, Word::Commute])) else {
+                return;
+            };
+            let is_write = any_term(model, &|it| matches!(it, Term::Store(..)));
+            let is_read = any_term(model, &|it| matches!(it, Term::Load(_)));
+            let is_constant = |arg: &Expr| match &arg.bare().kind {
+                ExprKind::Closure { captures, .. } => captures.is_empty(),
+                kind => matches!(kind, ExprKind::Function(_)),
+            };
+            plain_uses += usize::from(is_read || is_write);
+            (reads, writes) = (reads || is_read, writes || is_write);
+            is_closed &= !is_write || body.params == 0 || args[1..].iter().all(is_constant);
+        }
+        _ => {}
+    });
+    uses == plain_uses && reads && writes && is_closed && (!counts || body.params > 0)
 }
 
 fn is_raw(types: &Types<'_>, ty: Ty) -> bool {

@@ -5,7 +5,7 @@ use crate::program::FnId;
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub(crate) struct Profile: u16 {
-        /// A source, a sink, a channel, or a static that can change.
+        /// A source, a sink or a channel.
         const EFFECT = 1;
         /// A collection or an iterator, whose order it may keep, show or do away with.
         const COLLECTS = 1 << 1;
@@ -21,6 +21,15 @@ bitflags::bitflags! {
         const LONG = 1 << 6;
         /// It is too long to be analysed, or even to be looked through.
         const TOO_LONG = 1 << 7;
+        /// A static that can change.
+        const STATE = 1 << 8;
+    }
+}
+
+impl Profile {
+    /// Statics among raw pointers are the books of an allocator, a pool or an interner.
+    pub(crate) fn has_effect(self) -> bool {
+        self.contains(Profile::EFFECT) || self.contains(Profile::STATE) && !self.contains(Profile::UNSAFE)
     }
 }
 

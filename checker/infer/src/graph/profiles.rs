@@ -94,7 +94,7 @@ impl<'a> Surveyor<'a> {
             for at in wave {
                 let look = self.look(&subjects[at]);
                 profile |= look.own;
-                with_effect.extend(look.own.contains(Profile::EFFECT).then_some(at));
+                with_effect.extend(look.own.intersects(Profile::EFFECT | Profile::STATE).then_some(at));
                 look.callees
                     .iter()
                     .for_each(|it| callers.entry(subjects.insert_full(it.clone()).0).or_default().push(at));
@@ -108,8 +108,10 @@ impl<'a> Surveyor<'a> {
             with_effect.extend(callers.remove(callee).unwrap_or_default());
         }
         profile.set(Profile::LONG, subjects.len() > LONGEST_PLAIN_CODE);
-        profile.set(Profile::TOO_LONG, with_effect.len() > LONGEST_WAY_TO_EFFECTS);
-        if std::env::var_os("DET_WHY").is_some() && profile.intersects(Profile::EFFECT | Profile::OPAQUE) {
+        profile.set(Profile::TOO_LONG, profile.has_effect() && with_effect.len() > LONGEST_WAY_TO_EFFECTS);
+        if std::env::var_os("DET_WHY").is_some()
+            && profile.intersects(Profile::EFFECT | Profile::OPAQUE | Profile::STATE)
+        {
             let name =
                 |it: &Subject| it.body().map_or(format!("{it:?}"), |it| program.function(it.function).path.clone());
             let with = |mark| {
@@ -120,7 +122,7 @@ impl<'a> Surveyor<'a> {
                 program.function(id).path,
                 subjects.len(),
                 with_effect.len(),
-                with(Profile::EFFECT),
+                [with(Profile::EFFECT), with(Profile::STATE)],
                 with(Profile::OPAQUE)
             );
         }
@@ -160,7 +162,10 @@ fn look_at(facts: Facts<'_>, subject: &Subject) -> Look {
         own.set(Profile::UNSAFE, machinery.is_unsafe);
         own |= if machinery.hashes && machinery.has_seeds || !body.gaps.is_empty() { Profile::OPAQUE } else { own };
         own |= if takes_erased_code(facts, subject, body) { Profile::KEEPS_CODE } else { own };
-        body.value.for_each_inside(&mut |expr| own |= recorder.marks(instance, expr));
+        body.value.for_each_inside(&mut |expr| {
+            let is_cached = machinery.is_cache && matches!(expr.kind, ExprKind::Static(_));
+            own |= if is_cached { Profile::empty() } else { recorder.marks(instance, expr) };
+        });
     }
     let mut callees = recorder.callees.into_inner();
     callees.retain(|it| it.body().is_none_or(|it| facts.types.is_open(it.function)));
@@ -198,8 +203,8 @@ impl Recorder<'_> {
         };
         let by_form = match &expr.kind {
             ExprKind::Assembly(_) => Profile::OPAQUE,
-            ExprKind::Static(id) if program.static_(*id).is_mutable => Profile::EFFECT,
-            ExprKind::Static(id) if types.holds(program.static_(*id).ty, Content::Cell) => Profile::EFFECT,
+            ExprKind::Static(id) if program.static_(*id).is_mutable => Profile::STATE,
+            ExprKind::Static(id) if types.holds(program.static_(*id).ty, Content::Cell) => Profile::STATE,
             ExprKind::Call { callee, .. } if types.library.function(callee.function, &callee.args).is_none() => {
                 let is_unread = match program.function(callee.function).owner {
                     Owner::Foreign => true,

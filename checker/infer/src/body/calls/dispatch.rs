@@ -1,6 +1,6 @@
 //! Finding out what a call runs: a body, a spec, or one of several impls.
 
-use det_check_ir::spec::{FunctionSpec, TraitClass, Word};
+use det_check_ir::spec::{FunctionSpec, TraitClass};
 use det_check_ir::{Rule, TraitId};
 
 use crate::body::apply::Operands;
@@ -9,7 +9,7 @@ use crate::body::frame::{Frame, Typed, values_of};
 use crate::body::models::{assumed, destructor, output, word};
 use crate::body::{apply, control, dependency, export, outputs};
 use crate::domain::{Code, Fact, FieldIndex, Keys, Projection, Referent, Taint, Target, Value};
-use crate::facts::{Content, Types, has_word, without_origins};
+use crate::facts::{Content, Types, without_origins};
 use crate::program::{Instance, Owner, Ty, TyKind};
 use crate::summary::{Question, Seen, Subject};
 
@@ -27,17 +27,13 @@ pub(crate) fn call(frame: &mut Frame<'_>, callee: &Instance, args: &[Typed], res
         return Value::Never;
     }
     dependency::note_call(frame, callee);
-    let is_seeding = frame.machinery().has_seeds && uses_a_seed(frame.types, callee, result);
-    let outer = std::mem::replace(&mut frame.is_seeding, is_seeding);
+    let muted = dependency::own_source(frame, callee, result);
+    let outer = std::mem::replace(&mut frame.muted, muted);
     let value = dispatch(frame, callee, args, result);
-    frame.is_seeding = outer;
+    frame.muted = outer;
     let value = dependency::in_order_of(frame, args, value, result);
     let is_input = frame.facts.input_functions.contains(&callee.function) || frame.facts.is_input_code(frame.span);
     if is_input { without_origins(&value) } else { value }
-}
-
-fn uses_a_seed(types: &Types<'_>, callee: &Instance, result: Ty) -> bool {
-    types.is_seed(result) || types.model(callee).is_some_and(|model| has_word(model, &[Word::Seed]))
 }
 
 fn dispatch(frame: &mut Frame<'_>, callee: &Instance, args: &[Typed], result: Ty) -> Value {
