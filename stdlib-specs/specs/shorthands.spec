@@ -19,6 +19,10 @@ let display = |value| observe(core::fmt::Display::fmt, value);
 // The element at a given position, and that if there is one.
 let pick = |source| element(positional(source));
 let pick_if_any = |source| maybe(length(source), pick(source));
+// The next of a sequence of `Result`s, as a `Result` of an `Option`.
+let next_outcome = |source| case(pick_if_any(items(source)), || ok(none()), |outcome| {
+    case(outcome, |value| ok(some(value)), |error| err(error))
+});
 // A part that ends where some element decides.
 let cut = |source| { let all = items(source); counted(positional(all), all) };
 let sorted = |source| sort(source, |a, b| compare(a, b));

@@ -51,9 +51,12 @@ const BUILT_IN: &[(&str, &str)] = built_in![
     "crates/collections",
     "crates/concurrency",
     "crates/environment",
+    "crates/futures",
     "crates/itertools",
     "crates/random",
+    "crates/rayon",
     "crates/text",
+    "crates/tokio",
 ];
 
 /// The built-in specs, overridden by those in `extra` in turn.

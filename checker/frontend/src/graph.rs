@@ -175,17 +175,22 @@ impl Draft<'_> {
     }
 
     fn add_built_in(&mut self, name: &str, root: FileId, kind: CrateKind) -> CrateBuilderId {
+        let (cfgs, cwd) =
+            (self.build.toolchain.cfgs(&self.build.sample.invocation), &self.build.project.workspace_root);
+        // Specs tell the parts of std that only some systems have as they tell features.
+        let system = |cfg: &String| {
+            let value = cfg.strip_prefix("target_os=").or_else(|| cfg.strip_prefix("target_family="))?;
+            Some(value.trim_matches('"').to_owned())
+        };
         let description = Crate {
             name: name.to_owned(),
             package: name.to_owned(),
             version: String::new(),
-            features: Vec::new(),
+            features: cfgs.iter().filter_map(system).collect(),
             kind,
             in_workspace: kind != CrateKind::Standard,
             selected: false,
         };
-        let (cfgs, cwd) =
-            (self.build.toolchain.cfgs(&self.build.sample.invocation), &self.build.project.workspace_root);
         self.add(description, Settings { root, edition: outline::STANDARD_EDITION, cfgs, env: Env::default(), cwd })
     }
 

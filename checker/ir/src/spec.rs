@@ -390,6 +390,9 @@ keywords! {
         Within = "within"("vv"),
         Just = "just"("v"),
         Fixed = "fixed"("v"),
+        InOrderOf = "in_order_of"("vv"),
+        IsInteger = "is_integer"("v"),
+        Races = "races"("v"),
     }
 }
 

@@ -1,6 +1,6 @@
 // Clocks, folders, temporary files and the machine.
 
-#[opaque] crate tempfile, walkdir, ignore, libc, cc;
+#[opaque] crate tempfile, walkdir, ignore, libc, cc, memmap2, rustix;
 
 // Zoned times that compare equal can differ in their offset.
 #[says(time)] #[inexact] struct chrono::DateTime, time::OffsetDateTime, jiff::Timestamp;
@@ -52,7 +52,7 @@ mod tempfile {
 impl tempfile::{TempDir, NamedTempFile, Builder} {
     #[varies("the random name from {}", "gets a new name on each run")]
     #[help("keep the temporary name out of the output: show a fixed name, or the path below the temporary folder")]
-    #[does(temporary_file())] fn new_in, with_prefix, with_suffix, tempdir, tempdir_in, tempfile, tempfile_in();
+    #[does(temporary_file())] fn new_in, with_prefix, with_prefix_in, with_suffix, with_suffix_in, tempdir, tempdir_in, tempfile, tempfile_in();
     #[does(self)] fn path(&self);
     #[does(change_file(path, ()))] fn persist, persist_noclobber(self, path);
 }
@@ -76,7 +76,11 @@ impl tempfile::{TempDir, NamedTempFile, TempPath} {
 
 // A walk is the sequence of its entries from the start, which its builder can sort.
 let walk_folder = |path| map(payload(0, list_folder(path)), |entry| io(image(payload(0, entry), path)));
-let sorted_entries = |entries, order| sort(entries, |a, b| order(payload(0, a), payload(0, b)));
+// Only the entries of one folder are compared, and those differ in their names.
+let siblings = |entries| in_order_of(listing(element(entries), length(entries)), entries);
+let sorted_entries = |entries, order| {
+    in_order_of(entries, sort(siblings(entries), |a, b| order(payload(0, a), payload(0, b))))
+};
 
 #[failure] struct walkdir::Error, ignore::Error;
 
@@ -87,7 +91,8 @@ impl walkdir::WalkDir {
     fn min_depth, max_depth, max_open, follow_links, follow_root_links, contents_first, same_file_system(self, setting);
     #[does(sort(self, |a, b| identical(a, b)))] fn sort_by_file_name(self);
     #[does(sorted_entries(self, order))] fn sort_by(self, order);
-    #[does(sort(self, |a, b| compare(key(payload(0, a)), key(payload(0, b)))))] fn sort_by_key(self, key);
+    #[does(in_order_of(self, sort(siblings(self), |a, b| compare(key(payload(0, a)), key(payload(0, b))))))]
+    fn sort_by_key(self, key);
 }
 impl walkdir::{IntoIter, FilterEntry} {
     #[does(filter(self, |entry| test(payload(0, entry))))] fn filter_entry(self, test);
@@ -95,7 +100,8 @@ impl walkdir::{IntoIter, FilterEntry} {
 }
 impl walkdir::DirEntry, ignore::DirEntry {
     #[does(image(self))] fn path, into_path(self);
-    #[does(mix(opened(self)))] fn file_name, file_type, depth(&self);
+    #[does(file_name(opened(self)))] fn file_name(&self);
+    #[does(mix(opened(self)))] fn file_type, depth(&self);
     #[does(read_file(self))] fn metadata(&self);
 }
 impl ignore::{Walk, WalkBuilder} {
@@ -113,6 +119,22 @@ impl ignore::WalkBuilder {
     #[does(shuffle(concurrency, self))] fn build_parallel(&self);
 }
 
+impl ignore::WalkParallel {
+    #[does(let visit = make(); for entry in retype(self, det()) { if is_variant(2, visit(entry)) { return () } })]
+    fn run(self, make);
+}
+
+// The deterministic mode takes only the length, the kind and whether the file is executable.
+impl tar::Header {
+    #[help("call `mode(HeaderMode::Deterministic)` on the builder, or fill in the header yourself")]
+    #[does(case(mode, || disturb(self, metadata, source(fs_metadata)), || disturb(self, metadata)))]
+    fn set_metadata_in_mode(&mut self, metadata, mode);
+}
+// The holes of a sparse file are a part of its contents.
+#[cfg(version = "0.4")] mod tar::builder {
+    #[does(read_file(*file))] fn find_sparse_entries(file, metadata);
+}
+
 mod dirs {
     #[source(env)]
     fn home_dir, cache_dir, config_dir, data_dir, data_local_dir, executable_dir, runtime_dir, audio_dir, desktop_dir,
@@ -124,12 +146,33 @@ mod num_cpus {
 
 // The rest of `libc` is foreign code.
 mod libc {
-    #[source(process_id)] fn getpid, getppid();
-    #[source(time)] fn time, clock_gettime, gettimeofday(target);
-    #[source(random)] fn getrandom(buffer);
-    #[source(env)] fn getenv, getuid, geteuid, getgid, getegid, gethostname, sysconf(argument);
+    #[source(process_id)] fn getpid, getppid, gettid, getpgrp, pthread_self();
+    #[source(time)] fn time, clock_gettime, gettimeofday, getrusage(first, second);
+    #[source(random)] fn getrandom, getentropy(buffer);
+    #[source(env)]
+    fn getenv, getuid, geteuid, getgid, getegid, gethostname, sysconf, uname, getcwd, getlogin, getpwuid, getpwuid_r,
+        localtime, localtime_r, sched_getaffinity(first, second, third, fourth, fifth);
+    #[source(fs_order)] fn readdir(folder);
+    #[source(fs_metadata)] fn stat, lstat, fstat, statvfs(path, target);
     #[does(sink(exit_status, status))] fn exit, _exit(status);
     #[poly_det(up)] fn strlen, strcmp, memcmp, isatty, abs(left, right);
+}
+
+#[cfg(feature = "process")] mod rustix::process {
+    #[source(process_id)] fn getpid, getppid, getpgrp();
+    #[source(env)] fn getuid, geteuid, getgid, getegid();
+}
+#[cfg(feature = "system")] mod rustix::system {
+    #[source(env)] fn uname, sysinfo();
+}
+#[cfg(feature = "time")] mod rustix::time {
+    #[source(time)] fn clock_gettime(clock);
+}
+#[cfg(feature = "rand")] mod rustix::rand {
+    #[source(random)] fn getrandom(buffer);
+}
+#[cfg(feature = "fs")] mod rustix::fs {
+    #[source(fs_metadata)] fn stat, lstat, fstat, statat(path);
 }
 
 impl cc::Build {

@@ -29,6 +29,8 @@ impl itertools::Itertools for _ {
     #[does(search_for(self, wanted))] fn contains(&mut self, wanted);
     #[does(let all = items(self); if length(all) { ok(element(all)) } else { err(all) })] fn exactly_one(self);
     #[does(count(self))] fn counts(self);
+    #[does(items(self))] fn into_grouping_map(self);
+    #[does(map(self, |element| (key(element), element)))] fn into_grouping_map_by(self, key);
     #[does(count(map(self, |element| key(element))))] fn counts_by(self, key);
     #[does(group(self))] fn into_group_map(self);
     #[does(group(map(self, |element| (key(element), element))))] fn into_group_map_by(self, key);
@@ -47,4 +49,34 @@ mod itertools {
     #[does(sorted(source))] fn sorted(source);
     #[does(chain(first, second))] fn chain(first, second);
     #[does(items(source))] fn rev(source);
+}
+
+// A grouping map is the sequence of its pairs, until their values are combined under each key.
+let pairs = |grouping| retype(grouping, det());
+let combined = |table, pair| { let place = entry(table, first(pair)); fill(place, mix()); slot(place) };
+
+#[cfg(not(any(version = "0.8", version = "0.9")))] impl itertools::GroupingMap {
+    #[does(group(pairs(self)))] fn collect(self);
+    #[does(edit(default(result_type()), |table| for pair in pairs(self) {
+        update(combined(table, pair), |old| commute(add, retype(old, type_arg(1, result_type())), second(pair)))
+    }))]
+    fn sum(self);
+    #[does(edit(default(result_type()), |table| for pair in pairs(self) {
+        update(combined(table, pair), |old| commute(multiply, retype(old, type_arg(1, result_type())), second(pair)))
+    }))]
+    fn product(self);
+    #[does(edit(default(result_type()), |table| for pair in pairs(self) {
+        update(combined(table, pair), |old| commute(max, retype(old, type_arg(1, result_type())), second(pair)))
+    }))]
+    fn max(self);
+    #[does(edit(default(result_type()), |table| for pair in pairs(self) {
+        update(combined(table, pair), |old| commute(min, retype(old, type_arg(1, result_type())), second(pair)))
+    }))]
+    fn min(self);
+    #[does(edit(default(result_type()), |table| for pair in pairs(self) {
+        let place = entry(table, first(pair));
+        fill(place, initial);
+        update(slot(place), |old| step(old, first(pair), second(pair)))
+    }))]
+    fn fold(self, initial, step);
 }

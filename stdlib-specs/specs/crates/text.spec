@@ -30,6 +30,15 @@ impl serde_json::Map {
     #[does(*self = sort(*self, |a, b| compare(first(a), first(b))))] fn sort_keys(&mut self);
 }
 
+impl core::ops::IndexMut for serde_json::Value {
+    #[does(if is_integer(at) { index(payload(4, self), at) } else {
+        let place = entry(payload(5, self), at);
+        fill(place, variant(0));
+        slot(place)
+    })]
+    fn index_mut(&mut self, at);
+}
+
 impl core::convert::From for anyhow::Error {
     #[does(display(error))] fn from(error);
 }

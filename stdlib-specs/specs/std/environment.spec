@@ -32,7 +32,7 @@ mod std::path {
 mod std::process {
     #[source(process_id)] fn id();
 }
-mod std::os::unix::process {
+#[cfg(feature = "unix")] mod std::os::unix::process {
     #[source(process_id)] fn parent_id();
 }
 mod std::thread {

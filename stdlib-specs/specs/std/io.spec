@@ -52,7 +52,7 @@ mod std::fs {
     #[does(change_file(path, ()))] fn create_dir, remove_file, remove_dir, remove_dir_all(path);
     #[does(make_folder(path); io_on(opened(path), ()))] fn create_dir_all(path);
 }
-mod std::os::unix::fs {
+#[cfg(feature = "unix")] mod std::os::unix::fs {
     #[does(change_file(link, opened(original)))] fn symlink(original, link);
     #[does(change_file(path, mix(user, group)))] fn chown, lchown(path, user, group);
 }
@@ -103,21 +103,45 @@ impl std::io::Stdin {
     #[does(read_on(next_input(), buffer))] fn read_line(&self, buffer);
     #[does(next_input())] fn lock, lines(self);
 }
-impl std::os::unix::fs::FileExt for _ {
+#[cfg(feature = "unix")] impl std::os::unix::fs::FileExt for _ {
     #[does(sink_at(file, self, bytes, offset); io(det()))] fn write_at, write_all_at(&self, bytes, offset);
 }
 impl std::fs::Metadata {
     #[source(fs_metadata)] fn modified, accessed, created, permissions(&self);
 }
 #[source(fs_metadata)] struct std::fs::Metadata;
-impl std::os::unix::fs::{MetadataExt, DirEntryExt} for _ {
+#[cfg(feature = "unix")] impl std::os::unix::fs::{MetadataExt, DirEntryExt} for _ {
     #[source(fs_metadata)]
-    fn atime, atime_nsec, mtime, mtime_nsec, ctime, ctime_nsec, ino, dev, rdev, nlink, uid, gid, blocks, blksize, mode(&self);
+    fn atime, atime_nsec, mtime, mtime_nsec, ctime, ctime_nsec, ino, dev, nlink, uid, gid, blocks, blksize, mode(&self);
 }
-impl std::os::fd::{AsRawFd, IntoRawFd} for _ {
+#[cfg(feature = "linux")] impl std::os::linux::fs::MetadataExt for _ {
+    #[source(fs_metadata)]
+    fn st_atime, st_atime_nsec, st_mtime, st_mtime_nsec, st_ctime, st_ctime_nsec, st_ino, st_dev, st_nlink, st_uid,
+        st_gid, st_blocks, st_blksize, st_mode, as_raw_stat(&self);
+}
+#[cfg(feature = "macos")] impl std::os::darwin::fs::MetadataExt for _ {
+    #[source(fs_metadata)]
+    fn st_atime, st_atime_nsec, st_mtime, st_mtime_nsec, st_ctime, st_ctime_nsec, st_birthtime, st_birthtime_nsec, st_ino,
+        st_dev, st_nlink, st_uid, st_gid, st_blocks, st_blksize, st_mode, st_flags, st_gen, as_raw_stat(&self);
+}
+#[cfg(feature = "windows")] impl std::os::windows::fs::MetadataExt for _ {
+    #[source(fs_metadata)]
+    fn creation_time, last_access_time, last_write_time, change_time, file_attributes, file_index, number_of_links,
+        volume_serial_number(&self);
+}
+#[cfg(feature = "windows")] mod std::os::windows::fs {
+    #[does(change_file(link, opened(original)))] fn symlink_file, symlink_dir(original, link);
+}
+#[cfg(feature = "windows")] impl std::os::windows::fs::FileExt for _ {
+    #[does(sink_at(file, self, bytes, offset); io(det()))] fn seek_write(&self, bytes, offset);
+}
+#[cfg(feature = "windows")] impl std::os::windows::io::{AsRawHandle, IntoRawHandle, AsRawSocket, IntoRawSocket} for _ {
+    #[does(own_program(mix(self, source(process_id))))] fn as_raw_handle, into_raw_handle, as_raw_socket, into_raw_socket(self);
+}
+#[cfg(feature = "unix")] impl std::os::fd::{AsRawFd, IntoRawFd} for _ {
     #[does(own_program(mix(self, source(process_id))))] fn as_raw_fd, into_raw_fd(self);
 }
-impl std::os::fd::FromRawFd for _ {
+#[cfg(feature = "unix")] impl std::os::fd::FromRawFd for _ {
     #[does(mix(opened(descriptor)))] fn from_raw_fd(descriptor);
 }
 
@@ -149,7 +173,7 @@ impl std::process::Command {
     #[does(run_child(self))] fn output, status(&mut self);
     #[does(sink(command, self); io(det()))] fn spawn(&mut self);
 }
-impl std::os::unix::process::CommandExt for _ {
+#[cfg(feature = "unix")] impl std::os::unix::process::CommandExt for _ {
     #[does(sink(command, self); failure())] fn exec(&mut self);
 }
 impl std::process::Child {

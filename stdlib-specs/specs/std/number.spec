@@ -32,6 +32,9 @@ impl core::ops::{AddAssign, SubAssign, MulAssign, BitAndAssign, BitOrAssign, Bit
 
 impl float {
     #[does(identical(self, other))] fn total_cmp(&self, other);
+    // Both skip a NaN, and the two zeros count as one.
+    #[does(commute(max, self, other))] fn max(self, other);
+    #[does(commute(min, self, other))] fn min(self, other);
     #[does(image(self))] fn to_bits(self);
     // The precision of these is unspecified.
     #[source(platform)]

@@ -137,6 +137,13 @@ impl core::ops::FromResidual for core::ops::ControlFlow {
     #[does(residual)] fn from_residual(residual);
 }
 
+// A closure is polled until it is ready. If it takes the first of several futures, timing may decide which.
+let polled = |poll| {
+    let race = races(poll);
+    let outcome = element(map(sequence(det()), |context| if race { poll(context) } else { variant(1) }));
+    ready(payload(0, outcome))
+};
+
 impl core::future::IntoFuture for _ {
     #[does(self)] fn into_future(self);
 }
@@ -145,6 +152,9 @@ impl core::future::Future for _ {
 }
 mod core::future {
     #[does(ready(value))] fn ready(value);
+    #[varies("the future that is ready first", "takes whichever of its futures is ready first")]
+    #[help("await the futures in a fixed order, or sort what arrives")]
+    #[does(polled(poll))] fn poll_fn(poll);
 }
 
 impl std::process::Termination for _ {

@@ -33,7 +33,11 @@ impl Types<'_> {
             _ if profile.has_effect() => true,
             _ if profile.intersects(Profile::LONG | Profile::UNSAFE | Profile::KEEPS_CODE) => false,
             _ if self.only_reads(callee.function) => false,
-            _ => profile.intersects(Profile::COLLECTS | Profile::SHARES) || self.depends_on_its_types(callee),
+            _ => {
+                profile.intersects(Profile::COLLECTS | Profile::SHARES)
+                    || self.depends_on_its_types(callee)
+                    || self.sets_an_option(callee.function)
+            }
         };
         is_wanted && self.program.body(callee.function).is_some()
     }
@@ -166,6 +170,17 @@ impl Types<'_> {
         let Owner::Impl { of, .. } = &self.program.function(id).owner else { return false };
         self.library.trait_class(of.id) == TraitClass::Showing
             || [Role::Eq, Role::Cmp, Role::PartialCmp, Role::Clone].into_iter().any(|role| self.plays(of.id, role))
+    }
+
+    /// It may keep a flag or a mode in a value, by which a later call has a source or not.
+    fn sets_an_option(&self, id: FnId) -> bool {
+        let function = self.program.function(id);
+        let is_choice = |ty| match self.kind(ty) {
+            TyKind::Adt(id, _) => self.is_open_adt(ty) && self.program.adt(id).variants.iter().all(|it| it.is_empty()),
+            kind => kind == TyKind::Bool,
+        };
+        matches!((&function.owner, &function.params[..]), (Owner::Inherent(owner), [own, value])
+if self.referent(own.ty) == *owner && is_choice(value.ty))
     }
 
     /// Its type arguments bring an order, or code of a dependency, which its profile does not cover.

@@ -3,7 +3,7 @@
 use det_check_ir::spec::{
     Condition, FunctionSpec, Provenance, Role, SpecOwner, Specs, Term, TraitClass, TypeProperties,
 };
-use det_check_ir::{AdtId, Crate, CrateId, MethodOwner, TraitId};
+use det_check_ir::{AdtId, Crate, CrateId, CrateKind, MethodOwner, TraitId};
 use rustc_hash::FxHashMap;
 
 use crate::program::{FnId, Item, Owner, Program, Ty, TyKind};
@@ -33,6 +33,9 @@ enum Head {
     Adt(AdtId),
     BuiltIn(&'static str),
 }
+
+static UNCONDITIONAL: Provenance =
+    Provenance { file: String::new(), line: 0, column: 0, built_in: false, conditions: Vec::new() };
 
 const BUILT_IN: [&str; 7] = ["bool", "char", "int", "float", "str", "slice", "pointer"];
 
@@ -158,7 +161,15 @@ impl<'a> Library<'a> {
                 (heads.iter().map(|head| (None, Some(*head))).collect(), names.collect())
             }
             SpecOwner::Traits { traits, types } => {
-                let traits = self.traits_at(traits, provenance);
+                // A condition on an impl of one of std's traits is about its types.
+                let is_of_std = |it: &String| {
+                    self.crates_of(it).iter().any(|it| self.program.krate(*it).kind == CrateKind::Standard)
+                };
+                let is_about_types = !types.is_empty() && traits.iter().all(is_of_std);
+                let traits = self.traits_at(
+                    traits,
+                    if is_about_types && !provenance.conditions.is_empty() { &UNCONDITIONAL } else { provenance },
+                );
                 let mut heads: Vec<_> = self.heads(types, provenance).into_iter().map(Some).collect();
                 heads.extend(types.is_empty().then_some(None));
                 let methods = traits.iter().filter(|_| audited).flat_map(|id| self.program.trait_(*id).methods.clone());
@@ -189,12 +200,11 @@ impl<'a> Library<'a> {
             Term::Store(a, b) | Term::Let(a, b) | Term::For(a, b) => add(&mut [&**a, b].into_iter()),
             Term::If(a, b, c) => add(&mut [&**a, b, c].into_iter()),
             Term::Method(path) if !self.named.contains_key(path.as_str()) => {
-                let unconditional = Provenance::default();
                 let methods = path.rsplit_once("::").map_or(Vec::new(), |(owner, name)| {
-                    let traits = self.lookup(owner, &unconditional);
+                    let traits = self.lookup(owner, &UNCONDITIONAL);
                     traits.into_iter().filter_map(|item| self.method_of(item, name)).collect()
                 });
-                if methods.is_empty() && self.is_in_the_build(path, &unconditional) {
+                if methods.is_empty() && self.is_in_the_build(path, &UNCONDITIONAL) {
                     self.unresolved.push((path.clone(), provenance));
                 }
                 self.named.insert(path, methods);

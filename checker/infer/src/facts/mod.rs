@@ -26,7 +26,8 @@ pub(crate) use bodies::{Bodies, Layout};
 pub(crate) use content::Content;
 pub(crate) use contracts::{Blame, Checking, Contracts, Declared, Demand, Terms};
 pub(crate) use idioms::{
-    Guard, Idiom, Selection, Start, cell_operands, completed, extremum_operands, family, operands, tested_pull,
+    Guard, Idiom, Selection, Start, cell_operands, completed, extremum_operands, family, is_transposed, leading_pull,
+    operands, tested_pull,
 };
 pub(crate) use library::Library;
 pub(crate) use linked::Linked;

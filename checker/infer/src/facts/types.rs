@@ -212,7 +212,7 @@ impl<'a> Types<'a> {
     pub(crate) fn is_iterator_of_std(&self, ty: Ty) -> bool {
         self.crate_of(ty).is_some_and(|it| self.program.krate(it).kind == CrateKind::Standard)
             && self.fields(ty).is_none()
-            && !self.type_args(ty).is_empty()
+            && (!self.type_args(ty).is_empty() || self.properties(ty).says.is_some())
             && self.is_iterator(ty)
     }
 
@@ -271,6 +271,14 @@ impl<'a> Types<'a> {
         !matches!(self.kind(ty), TyKind::Adt(id, _) if self.program.adt(id).variants.len() != 1)
     }
 
+    /// The class by which the words for tables treat the type. Behind a cell they find a map, which has no order of its own.
+    pub(crate) fn table_class(&self, ty: Ty) -> Class {
+        match self.class(self.referent(ty)) {
+            Class::Cell => Class::Map(Arrangement::Sorted),
+            class => class,
+        }
+    }
+
     /// The rule by which the order of a table of this type varies.
     pub(crate) fn table_source(&self, ty: Ty) -> Option<Rule> {
         let properties = self.properties(ty);
@@ -322,6 +330,18 @@ impl<'a> Types<'a> {
         let is_binary = [Role::Eq, Role::PartialCmp].iter().any(|role| self.library.role(*role).contains(&method));
         let rest = if is_binary { types[0] } else { self.unknown };
         Instance { function: method, args: (0..count).map(|at| types.get(at).copied().unwrap_or(rest)).collect() }
+    }
+
+    /// The trait methods at a path in the callee's model. If that crate is not in the build, the trait has moved
+    /// between versions, and the callee's bounds have it.
+    pub(crate) fn methods_named(&self, path: &str, callee: FnId) -> Vec<FnId> {
+        let named = self.library.named(path);
+        if !named.is_empty() {
+            return named.to_vec();
+        }
+        let bounds =
+            self.program.bounds(callee).iter().flat_map(|it| self.program.trait_(it.id).methods.iter().copied());
+        bounds.filter(|it| path.rsplit("::").next() == Some(&self.program.function(*it).name)).collect()
     }
 
     /// The impl of a trait method, if that is analysed.

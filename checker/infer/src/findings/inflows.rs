@@ -12,7 +12,7 @@ use crate::program::FnId;
 use crate::solve::Solved;
 use crate::summary::{Seen, Sighting};
 
-/// One remark for each such call and rule. Of the places inside, it has the first by name.
+/// One remark for each such call and rule. Of the places inside, it has that of the first source by name, as the finding does.
 pub(super) fn inflows(reached: &Reached<'_>, found: &BTreeSet<(Span, Rule)>) -> Vec<Remark> {
     let program = reached.solver.facts.program;
     let inflow = |id: FnId, inside| {
@@ -24,8 +24,8 @@ pub(super) fn inflows(reached: &Reached<'_>, found: &BTreeSet<(Span, Rule)>) -> 
             inside,
         }
     };
-    let mut all: BTreeMap<(Span, Rule), Inflow> = BTreeMap::new();
-    let mut add = |place, inflow: Inflow| {
+    let mut all: BTreeMap<(Span, Rule), (String, Inflow)> = BTreeMap::new();
+    let mut add = |place, inflow: (String, Inflow)| {
         let known = all.entry(place).or_insert_with(|| inflow.clone());
         *known = inflow.min(known.clone());
     };
@@ -33,7 +33,7 @@ pub(super) fn inflows(reached: &Reached<'_>, found: &BTreeSet<(Span, Rule)>) -> 
         if let Seen::Source(callee, rule) = &sighting.seen {
             let krate = program.krate(program.function(callee.function).krate);
             if !krate.in_workspace && krate.kind != CrateKind::Standard && *rule != Rule::Platform {
-                add((sighting.span, *rule), inflow(callee.function, None));
+                add((sighting.span, *rule), (String::new(), inflow(callee.function, None)));
             }
         }
     }
@@ -48,10 +48,12 @@ pub(super) fn inflows(reached: &Reached<'_>, found: &BTreeSet<(Span, Rule)>) -> 
                 let function = program.function(entered?);
                 Some((function.path.clone(), program.place(function.span?)?))
             });
-            named.into_iter().for_each(|id| add((sighting.span, origin.source.rule), inflow(id, inside.clone())));
+            if let Some(id) = named {
+                add((sighting.span, origin.source.rule), (origin.source.name.clone(), inflow(id, inside)));
+            }
         }
     }
-    all.into_iter().map(|((span, rule), inflow)| Remark { rule, span, kind: RemarkKind::Inflow(inflow) }).collect()
+    all.into_iter().map(|((span, rule), (_, inflow))| Remark { rule, span, kind: RemarkKind::Inflow(inflow) }).collect()
 }
 
 /// The first call in the workspace that leads to this function of a dependency. A thread keeps the origin of

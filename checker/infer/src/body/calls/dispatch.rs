@@ -6,9 +6,9 @@ use det_check_ir::{Rule, TraitId};
 use crate::body::apply::Operands;
 use crate::body::contracts::signature;
 use crate::body::frame::{Frame, Typed, values_of};
-use crate::body::models::{assumed, destructor, output, word};
+use crate::body::models::{assumed, destructor, future, output, word};
 use crate::body::{apply, control, dependency, export, outputs};
-use crate::domain::{Code, Fact, FieldIndex, Keys, Projection, Referent, Taint, Target, Value};
+use crate::domain::{Fact, FieldIndex, Keys, Projection, Taint, Target, Value};
 use crate::facts::{Content, Types, without_origins};
 use crate::program::{Instance, Owner, Ty, TyKind};
 use crate::summary::{Question, Seen, Subject};
@@ -169,8 +169,8 @@ pub(crate) fn call_spec(
     let value = signature::call_specified(frame, spec, callee, args, result, |frame, args| match &spec.model {
         Some(term) => match types.kind(result) {
             TyKind::Future { output } => {
-                Referent::Code(Code::Ready, word::run_model(frame, term, spec.params.len(), callee, args, output))
-                    .into()
+                let output = word::run_model(frame, term, spec.params.len(), callee, args, output);
+                future::finished(frame, output, args.first())
             }
             _ => word::run_model(frame, term, spec.params.len(), callee, args, result),
         },

@@ -9,7 +9,7 @@ use crate::body::order::walk;
 use crate::body::order::walk::Iteration;
 use crate::body::{control, memory};
 use crate::domain::{FieldIndex, Sequence, Store, Value};
-use crate::facts::{Idiom, tested_pull};
+use crate::facts::{Idiom, is_transposed, leading_pull, tested_pull};
 use crate::limits::{MOST_PASSES, PASSES_IN_DETAIL};
 use crate::program::{Expr, ExprKind, Ty, Walk, WalkSource};
 
@@ -17,11 +17,15 @@ pub(crate) fn loop_expression<'a>(frame: &mut Frame<'a>, label: LoopLabel, body:
     control::scoped(frame, Some(label), |frame| {
         let first_exit = frame.flow.exits.len();
         if let Some((call, iteration, end)) =
-            tested_pull(frame.types, body).or_else(|| Some((body.first_call()?, body, body)))
+            tested_pull(frame.types, body).or_else(|| Some((leading_pull(frame.types, body)?.0, body, body)))
         {
             let run = |frame: &mut Frame<'a>, element: Option<Value>| {
                 let code = if element.is_some() { iteration } else { end };
-                frame.pulled = Some((call.id, pull_result(frame, call.ty, element)));
+                let result = match is_transposed(frame.types, call) {
+                    true => transposed(element),
+                    false => pull_result(frame, call.ty, element),
+                };
+                frame.pulled = Some((call.id, result));
                 let next = if let (ExprKind::Block(block), true) = (&body.kind, code.id != body.id) {
                     block.label
                 } else {
@@ -103,6 +107,17 @@ pub(crate) fn pull_result(frame: &Frame<'_>, ty: Ty, element: Option<Value>) -> 
     }
 }
 
+/// The same for a call that yields a `Result` of an `Option`, from elements that are `Result`s.
+fn transposed(element: Option<Value>) -> Value {
+    let wrapped = |variant, payload: Value| Value::data(variant, false, vec![payload.or_det()]);
+    let Some(element) = element else { return wrapped(0, Value::data(0, false, Vec::new())) };
+    let found = wrapped(0, wrapped(1, element.field(FieldIndex::payload(0))));
+    match element.can_be(1).0 {
+        true => found.join(&wrapped(1, element.field(FieldIndex::payload(1)))).under(&element.outline(None)),
+        false => found,
+    }
+}
+
 /// The variants of an `Option` or `Result` with and without an element.
 fn presence(frame: &Frame<'_>, ty: Ty) -> (u32, u32) {
     match frame.types.class(frame.ty(ty)) {
@@ -114,16 +129,10 @@ fn presence(frame: &Frame<'_>, ty: Ty) -> (u32, u32) {
 /// Runs a loop as a walk, if `call` takes the elements of something unordered one by one. Returns
 /// whether that has used them all up.
 fn drain<'a>(frame: &mut Frame<'a>, call: &Expr, body: Iteration<'_, 'a>) -> bool {
-    let call = if let ExprKind::Await(call) = &call.kind { call } else { call };
-    let ExprKind::Call { callee, args } = &call.kind else { return false };
-    let callee = frame.instantiate(callee);
-    let pulls = frame.types.library.function(callee.function, &callee.args).is_some_and(|spec| spec.pulls);
-    // An iterator that is made anew in each iteration is never used up.
-    let is_variable = |source: &Expr| match &source.kind {
-        ExprKind::Borrow { place, .. } => place.is_variable_or_field(),
-        _ => source.is_variable_or_field(),
+    let Some((_, source)) = leading_pull(frame.types, call).filter(|(pull, _)| pull.id == call.id) else {
+        return false;
     };
-    let ([source], true) = (&args[..], pulls && args.iter().all(is_variable)) else { return false };
+    let call = if let ExprKind::Await(call) = &call.kind { call } else { call };
     if matches!(frame.idiom(call.id), Some(Idiom::WorkList)) {
         return work_off(frame, call, source, body);
     }

@@ -51,7 +51,7 @@ impl Entry {
 pub(crate) fn find_entry(frame: &mut Frame<'_>, table: &Typed, key: &Typed) -> Value {
     let types = frame.types;
     let ty = types.referent(table.ty);
-    let (Class::Set(arrangement) | Class::Map(arrangement)) = types.class(ty) else {
+    let (Class::Set(arrangement) | Class::Map(arrangement)) = types.table_class(ty) else {
         return Value::tuple(vec![table.value.clone(), key.value.detached(), Value::Det, Value::Det]);
     };
     let key_type = types.type_arg(ty, 0);
@@ -79,8 +79,9 @@ pub(crate) fn find_entry(frame: &mut Frame<'_>, table: &Typed, key: &Typed) -> V
         _ => key.flattened().concretized(),
     };
     let reorders = arrangement != Arrangement::Sorted && !is_random;
-    let flags =
-        i64::from(matches!(types.class(ty), Class::Map(_))) | i64::from(reorders) << 1 | i64::from(is_faithful) << 2;
+    let flags = i64::from(matches!(types.table_class(ty), Class::Map(_)))
+        | i64::from(reorders) << 1
+        | i64::from(is_faithful) << 2;
     Value::tuple(vec![table.value.clone(), key.detached(), order.taint().across_runs().into(), Fact::Int(flags).into()])
 }
 
@@ -104,7 +105,7 @@ pub(crate) fn consulted(frame: &mut Frame<'_>, table: &Typed, key: &Typed) -> Va
 pub(crate) fn has(frame: &mut Frame<'_>, table: &Typed, key: &Value) -> Taint {
     let keys = key.as_key();
     let element = table.value.element().keyed(&keys);
-    let is_map = matches!(frame.types.class(frame.types.referent(table.ty)), Class::Map(_));
+    let is_map = matches!(frame.types.table_class(table.ty), Class::Map(_));
     let known = if is_map { element.field(FieldIndex::KEY) } else { element };
     table.value.outline(Some(&keys)).union(&frame.store.taint_of(key)).union(&known.taint())
 }
@@ -115,7 +116,7 @@ pub(crate) fn get(frame: &mut Frame<'_>, table: &Typed, key: &Value) -> Value {
     let element = table.value.element().keyed(&key.as_key()).detached().under(&has(frame, table, key));
     // The key that is found is the one that was looked for.
     let is_exact = key.symbolic().is_some_and(Symbolic::is_exact) && !element.is_never();
-    match frame.types.class(ty) {
+    match frame.types.table_class(ty) {
         Class::Map(_) if is_exact && comparison::key_parts(frame, ty) == [Path::default()] => {
             Value::tuple(vec![key.clone(), element.field(FieldIndex::VALUE).or_det()])
         }

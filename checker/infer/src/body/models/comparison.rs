@@ -130,6 +130,7 @@ pub(crate) fn commute(frame: &mut Frame<'_>, family: Family, left: &Typed, right
     let ty = types.referent(left.ty);
     let (a, b) = (&left.value, &right.value);
     let commutes = match family {
+        Family::Min | Family::Max if types.kind(ty) == TyKind::Float => true,
         Family::Min | Family::Max => {
             let is_plain =
                 !types.holds(ty, Content::Inexact) && !types.has_referents(a, ty) && !types.has_referents(b, ty);

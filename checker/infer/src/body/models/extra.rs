@@ -4,10 +4,10 @@ use det_check_ir::Rule;
 use det_check_ir::spec::{ExtraWord, Term};
 
 use super::model::Model;
-use super::{comparison, files, model, state, term, thread, variants};
+use super::{comparison, files, future, model, sequence, state, term, thread, variants};
 use crate::body::frame::{Frame, Typed, values_of};
 use crate::body::operations;
-use crate::domain::{Fact, Taint, Target, Value};
+use crate::domain::{Fact, Sequence, Taint, Target, Value};
 use crate::facts::Idiom;
 use crate::program::TyKind;
 
@@ -29,6 +29,13 @@ pub(crate) fn eval_word(frame: &mut Frame<'_>, word: ExtraWord, operands: &[Term
         (ExtraWord::Listing, _, [entry, count]) => {
             return Typed::new(files::listing(&entry.value, &count.value), types.slice(types.unknown));
         }
+        (ExtraWord::InOrderOf, _, [source, other]) => {
+            let (own, other) = (sequence::items(frame, source), sequence::items(frame, other));
+            let ordered = Sequence { order: other.order, sorted_by: Vec::new(), ..own.without_runs() };
+            return source.with(ordered.into(), types.slice(types.element_type(source.ty)));
+        }
+        (ExtraWord::IsInteger, _, [like]) => Fact::Bool(types.is_integer(like.ty)).into(),
+        (ExtraWord::Races, _, [code]) => future::race(frame, code, model).into(),
         (ExtraWord::FileName, _, [path]) => files::file_name(frame, &path.value),
         (ExtraWord::IsJoined, _, [path]) => Fact::Bool(files::is_joined(&path.value)).into(),
         (ExtraWord::IsPrivateFolder, _, [path]) => Fact::Bool(files::is_private_folder(&path.value)).into(),

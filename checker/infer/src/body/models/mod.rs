@@ -8,6 +8,7 @@ pub(crate) mod destructor;
 pub(crate) mod environment;
 mod extra;
 mod files;
+pub(crate) mod future;
 mod made;
 pub(crate) mod model;
 pub(crate) mod observation;

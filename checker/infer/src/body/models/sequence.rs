@@ -64,6 +64,10 @@ pub(crate) fn items(frame: &mut Frame<'_>, source: &Typed) -> Sequence {
             all.to_sequence()
         }
         _ if types.role_impl(Role::Next, &[ty]).is_some() => pulled(frame, &source.value, ty),
+        // A stream is polled as a future is, for one item after another.
+        _ if types.role_impl(Role::Poll, &[ty]).is_some() => {
+            Sequence { single: false, ..optional_items(&frame.run_future(source, types.unknown), 1) }
+        }
         _ => listed(frame, &source.value, ty),
     }
 }

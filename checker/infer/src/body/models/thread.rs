@@ -134,19 +134,26 @@ fn run_thread<'a>(frame: &mut Frame<'a>, body: ThreadBody<'_, 'a>) -> Value {
 }
 
 pub(crate) fn cells_in(frame: &Frame<'_>, values: &[Value]) -> Vec<Location> {
-    fn collect(value: &Value, cells: &mut Vec<Location>) {
+    let mut cells = Vec::new();
+    for_each_referent(frame, values, &mut |referent| match referent {
+        Referent::Cell(cell) if !cells.contains(cell) => cells.push(*cell),
+        _ => {}
+    });
+    cells
+}
+
+/// Also those behind pointers and among captures.
+pub(super) fn for_each_referent(frame: &Frame<'_>, values: &[Value], visit: &mut dyn FnMut(&Referent)) {
+    fn inside(value: &Value, visit: &mut dyn FnMut(&Referent)) {
         for referent in value.all_referents() {
-            match referent {
-                Referent::Cell(cell) if !cells.contains(&cell) => cells.push(cell),
-                Referent::Code(_, captures) => collect(&captures, cells),
-                _ => {}
+            visit(&referent);
+            if let Referent::Code(_, captures) = referent {
+                inside(&captures, visit);
             }
         }
     }
     let held = frame.store.reachable(values).into_iter().filter_map(|location| Some(&frame.store.get(location)?.value));
-    let mut cells = Vec::new();
-    values.iter().chain(held).for_each(|value| collect(value, &mut cells));
-    cells
+    values.iter().chain(held).for_each(|value| inside(value, visit));
 }
 
 /// By the time a thread looks at these cells, anything may have been put there.

@@ -54,7 +54,12 @@ fn typed_word<'a>(
         (Word::TypeArg, [Term::Number(at), _], [of]) => {
             let ty = types.pointee(of.ty).unwrap_or(of.ty);
             let ty = if let TyKind::Ref { target, .. } = types.kind(ty) { target } else { ty };
-            Typed::new(Value::Det, types.type_arg(ty, *at as usize))
+            let param = if let TyKind::Callable { params, .. } = types.kind(ty) {
+                params.get(*at as usize).copied()
+            } else {
+                None
+            };
+            Typed::new(Value::Det, param.unwrap_or_else(|| types.type_arg(ty, *at as usize)))
         }
         (Word::PointerTo, _, [like]) => Typed::new(Value::Det, types.reference(like.ty, true)),
         (Word::Attempt, [_, stop], [outcome]) => attempt(frame, outcome, stop, model),
@@ -294,10 +299,10 @@ fn untyped_word(
         (Word::Opened, _, [path]) => opened(&path.value),
 
         (Word::Observe, [Term::Method(path), _], [subject]) => {
-            observation::shown(frame, types.library.named(path), subject)
+            observation::shown(frame, &types.methods_named(path, model.callee.function), subject)
         }
         (Word::ObserveSorted, [Term::Method(path), _], [subject]) => {
-            observation::shown_sorted(frame, types.library.named(path), subject).into()
+            observation::shown_sorted(frame, &types.methods_named(path, model.callee.function), subject).into()
         }
         (Word::Dispatch, [Term::Method(path), ..], [like, args @ ..]) => match types.library.named(path).first() {
             Some(method) => frame.call(&types.method_at(*method, &[like.ty]), args, model.result),

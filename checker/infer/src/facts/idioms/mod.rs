@@ -19,7 +19,7 @@ pub(crate) use self::cells::operands as cell_operands;
 pub(crate) use self::extrema::operands as extremum_operands;
 use self::idiom::Found;
 pub(crate) use self::idiom::{Guard, Idiom, Selection, Start};
-pub(crate) use self::pulls::tested_pull;
+pub(crate) use self::pulls::{is_transposed, leading_pull, tested_pull};
 
 pub(crate) use self::shapes::{family, operands};
 pub(super) use self::shapes::{lent, mentions, modelled, original, same, same_in, variable_of};

@@ -26,6 +26,38 @@ pub(super) fn work_list(types: &Types<'_>, repetition: &Expr) -> Option<(ExprId,
     (only_adds(types, body, (list, pull.id), &mut additions) && additions > 0).then_some((pull.id, Idiom::WorkList))
 }
 
+/// The call in an expression that takes an element, before anything else runs, and what it takes it from.
+pub(crate) fn leading_pull<'e>(types: &Types<'_>, expr: &'e Expr) -> Option<(&'e Expr, &'e Expr)> {
+    let whole = expr.first_call()?;
+    let call = if let ExprKind::Await(call) = &whole.kind { call } else { whole };
+    let ExprKind::Call { args, .. } = &call.kind else { return None };
+    let source = match &args[..] {
+        [source] if is_pull(types, call) => source,
+        // `poll_fn(|context| stream.poll_next(context)).await`.
+        [Expr { kind: ExprKind::Closure { body, captures }, .. }] if whole.id != call.id => {
+            let ([source], body) = (&captures[..], types.program.body(*body)?) else { return None };
+            is_pull(types, body.value.bare()).then_some(source)?
+        }
+        [outcome] => return leading_pull(types, outcome),
+        _ => return None,
+    };
+    // An iterator that is made anew in each iteration is never used up.
+    let place = if let ExprKind::Borrow { place, .. } = &source.kind { place } else { source };
+    place.is_variable_or_field().then_some((whole, source))
+}
+
+fn is_pull(types: &Types<'_>, call: &Expr) -> bool {
+    matches!(&call.kind, ExprKind::Call { callee, .. }
+        if types.library.function(callee.function, &callee.args).is_some_and(|it| it.pulls))
+}
+
+/// Whether a call that pulls hands out a failed element as its own error, as `try_next` does.
+pub(crate) fn is_transposed(types: &Types<'_>, pull: &Expr) -> bool {
+    let call = if let ExprKind::Await(call) = &pull.kind { call } else { pull };
+    types.class(pull.ty) == (Class::Optional { present: 0 })
+        && modelled(types, call).is_some_and(|(model, _)| has_word(model, &[Word::Case]))
+}
+
 /// `while !list.is_empty() { let next = list.pop().unwrap(); .. }`: the call, the iteration and the way out.
 pub(crate) fn tested_pull<'e>(types: &Types<'_>, body: &'e Expr) -> Option<(&'e Expr, &'e Expr, &'e Expr)> {
     let test = match &body.kind {
@@ -125,13 +157,7 @@ pub(super) fn two_pulls(types: &Types<'_>, block: &Block, at: usize) -> Option<(
     let statements = block.statements[at..].iter().flat_map(Statement::expressions);
     let mut rest = statements.chain(block.tail.as_deref()).peekable();
     let start = *rest.peek()?;
-    let is_pull = |call: &Expr| match &call.kind {
-        ExprKind::Call { callee, .. } => {
-            types.library.function(callee.function, &callee.args).is_some_and(|it| it.pulls)
-                && types.model(callee).is_some()
-        }
-        _ => false,
-    };
+    let is_pull = |call: &Expr| is_pull(types, call) && modelled(types, call).is_some();
     let (first, variable) = leading_call(start).filter(|(call, _)| is_pull(call))?;
     let second = rest.find_map(|expr| next_use(expr, variable, first))??;
     is_pull(second).then_some((
