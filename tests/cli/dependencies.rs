@@ -1,28 +1,102 @@
-//! What is read of a dependency, and what is assumed of one that has no specs.
+//! What is read of a dependency, what is found inside it, and what is assumed of the rest.
 
 use crate::workspace::{Run, Workspace, manifest};
 
 #[test]
-fn a_table_in_an_argument_counts_as_walked_unless_the_dependency_hides_it() {
-    let workspace = Workspace::with_main(
-        r#"fn main() {
+fn without_bodies_a_table_in_an_argument_counts_as_walked_unless_the_dependency_hides_it() {
+    let workspace = with_kit(
+ r#"fn main() {
     println!("{}", kit::Options::default().describe());
     println!("{}", kit::Matches::default().describe());
-}"#,
-    );
-    let rest = "[dependencies]\nkit = { path = \"kit\" }\n[workspace]\nexclude = [\"kit\"]";
-    workspace.write("Cargo.toml", manifest("app", rest)).write("kit/Cargo.toml", manifest("kit", ""));
-    workspace.write(
-        "kit/src/lib.rs",
-        "use std::collections::HashSet;
+}"#, "use std::collections::HashSet;
         #[derive(Default)] pub struct Options { pub names: HashSet<u8> }
         #[derive(Default)] pub struct Matches { #[doc(hidden)] pub names: HashSet<u8> }
         impl Options { pub fn describe(&self) -> String { format!(\"{:?}\", self.names) } }
         impl Matches { pub fn describe(&self) -> String { self.names.len().to_string() } }",
     );
-    let run = workspace.run("--format short").exits_with(1);
-    assert_eq!(run.findings(), ["src/main.rs:2 error[hash-order]"]);
+    let run = workspace.run("--format short --no-deps").exits_with(1); assert_eq!(run.findings(), ["src/main.rs:2 error[hash-order]"]);
     assert!(run.stdout.contains("2 calls without a spec into kit"), "{}", run.stdout);
+}
+
+/// The package `app`, with a dependency `kit` outside its workspace.
+fn with_kit(main: &str, library: &str) -> Workspace {
+    let workspace = Workspace::with_main(main);
+    let rest = "[dependencies]\nkit = { path = \"kit\" }\n[workspace]\nexclude = [\"kit\"]";
+    workspace.write("Cargo.toml", manifest("app", rest)).write("kit/Cargo.toml", manifest("kit", ""));
+    workspace.write("kit/src/lib.rs", library);
+    workspace
+}
+
+const REGISTRY: &str = "use std::collections::HashSet;
+pub struct Registry(HashSet<String>);
+impl Registry {
+    pub fn load() -> Registry { Registry(std::env::args().collect()) }
+    pub fn names(&self) -> Vec<String> { self.0.iter().cloned().collect() }
+    pub fn sorted_names(&self) -> Vec<String> { let mut names = self.names(); names.sort(); names }
+}
+pub fn save(text: &str) { std::fs::write(\"saved\", text).unwrap() }
+unsafe extern \"C\" { fn abs(number: i32) -> i32; }
+pub fn size(number: i32) -> i32 { unsafe { abs(number) } }";
+
+const USES_REGISTRY: &str = r#"fn main() {
+    println!("{:?}", kit::Registry::load().names());
+    println!("{:?} {}", kit::Registry::load().sorted_names(), kit::size(-1));
+    kit::save(&std::process::id().to_string());
+}"#;
+
+#[test]
+fn sources_and_sinks_inside_a_dependency_are_seen_unless_a_flag_or_a_spec_says_otherwise() {
+    let workspace = with_kit(USES_REGISTRY, REGISTRY);
+    let run = workspace.run("--format short").exits_with(1);
+    assert_eq!(run.findings(), ["src/main.rs:2 error[hash-order]", "src/main.rs:4 error[process-id]"]);
+    assert!(run.stdout.contains("1 call without a spec into kit"), "{}", run.stdout);
+    let report = workspace.run("").stdout;
+    assert!(report.contains("in `kit::Registry::names`, at kit-0.1.0/src/lib.rs:5"), "{report}");
+    assert_eq!(workspace.run("--format short --no-deps").exits_with(0).findings(), [""; 0]);
+
+    workspace.write("kit.spec", "impl kit::Registry { #[det] fn names(&self); }");
+    workspace.edit("Cargo.toml", "[workspace]", "[workspace.metadata.det-check]\nspecs = [\"kit.spec\"]\n[workspace]");
+    assert_eq!(workspace.run("--format short").findings(), ["src/main.rs:4 error[process-id]"]);
+}
+
+#[test]
+fn deps_lists_where_nondeterminism_enters_and_what_is_assumed() {
+    let listing = with_kit(USES_REGISTRY, REGISTRY).run("deps").exits_with(0).stdout;
+    let (entering, assumed) = listing.split_once("Assumed").unwrap();
+    assert!(entering.contains("kit::Registry::names: hash-order from kit-0.1.0/src/lib.rs:5"), "{listing}");
+    assert!(assumed.contains("kit::size: 1 call") && !listing.contains("sorted_names"), "{listing}");
+}
+
+#[test]
+fn an_address_counts_if_a_dependency_hands_it_out_and_not_if_it_only_uses_it() {
+    let library = "pub fn identity(text: &str) -> usize { text.as_ptr() as usize }
+        pub fn offset(whole: &str, part: &str) -> usize { identity(part) - identity(whole) }";
+    let main = r#"fn main() {
+    let text = String::from("a b");
+    println!("{}", kit::identity(&text));
+    println!("{}", kit::offset(&text, &text[2..]));
+}"#;
+    assert_eq!(with_kit(main, library).run("--format short").findings(), ["src/main.rs:3 error[address]"]);
+}
+
+#[test]
+fn code_goes_on_after_a_dependency_has_dropped_a_recursive_type() {
+    let library = "pub struct List<T>(Vec<T>);
+        impl<T> List<T> { pub fn new(items: Vec<T>) -> List<T> { List(items) } }
+        impl<T> IntoIterator for List<T> {
+            type Item = T;
+            type IntoIter = std::vec::IntoIter<T>;
+            fn into_iter(self) -> Self::IntoIter { self.0.into_iter() }
+        }";
+    let main = r#"struct Tree(Option<kit::List<Tree>>, Noisy);
+struct Noisy;
+impl Drop for Noisy { fn drop(&mut self) { println!("dropped") } }
+fn size(list: kit::List<Tree>) -> usize { list.into_iter().count() }
+fn main() {
+    println!("{}", size(kit::List::new(vec![Tree(None, Noisy)])));
+    println!("{}", std::process::id());
+}"#;
+    assert_eq!(with_kit(main, library).run("--format short").findings(), ["src/main.rs:7 error[process-id]"]);
 }
 
 #[test]

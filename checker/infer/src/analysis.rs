@@ -187,25 +187,6 @@ fn conclude(reached: &Reached<'_>, advice: &[Advice]) -> Analysis {
 }
 
 fn counts(solver: &Solver<'_>) -> Vec<(&'static str, u64)> {
-    if std::env::var_os("DET_TOP").is_some() {
-        let mut m = std::collections::BTreeMap::<String, (u64, u64)>::new();
-        for s in solver.all_solved() {
-            let n = s.subject.body().map_or(format!("{:?}", s.subject).chars().take(7).collect(), |it| {
-                solver.facts.program.function(it.function).path.clone()
-            });
-            for n in [n.split("::").next().unwrap().to_owned() + "*", n] {
-                let e = m.entry(n).or_default();
-                e.0 += s.steps;
-                e.1 += 1;
-            }
-        }
-        let mut v: Vec<_> = m.into_iter().map(|(n, e)| (e, n)).collect();
-        v.sort();
-        for x in v.iter().rev().take(40) {
-            eprintln!("TOP {x:?}");
-        }
-    } //DEBUG
-
     let sizes = || solver.graph.components.iter().map(|it| it.members.len() as u64);
     let with_tier = |tier| solver.all_solved().filter(|it| it.tier == tier).count() as u64;
     vec![

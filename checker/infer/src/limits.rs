@@ -155,7 +155,10 @@ pub(crate) const LONGEST_PLAIN_CODE: usize = 40;
 /// One that leads to more than this is not looked through, but assumed.
 pub(crate) const LONGEST_SURVEYED_CODE: usize = 2500;
 /// So is one that would have more than this analysed on the ways to its effects.
-pub(crate) const LONGEST_WAY_TO_EFFECTS: usize = 200;
+pub(crate) const LONGEST_WAY_TO_EFFECTS: usize = 24;
+/// Code that leads to more functions than this is an engine of some kind, whose tables are nearly always its own affair.
+pub(crate) const LONGEST_SMALL_CODE: usize = 400;
+pub(crate) const LONGEST_WAY_IN_LARGE_CODE: usize = 6;
 /// The types inside a dependency's type that are searched for a known kind of table.
 pub(crate) const MOST_PARTS_OF_A_TABLE: usize = 64;
 

@@ -23,6 +23,7 @@ impl once_cell::{sync::OnceCell, unsync::OnceCell} {
     #[does(*open(self))] fn get, into_inner(self);
     #[does(case(*open(self), || { *open(self) = some(value); ok(()) }, |_| err(value)))] fn set(&self, value);
     #[does(initialize(self, make))] fn get_or_init(&self, make);
+    #[does(cell(some(value)))] fn with_value(value);
 }
 impl core::default::Default for once_cell::{sync::OnceCell, unsync::OnceCell} {
     #[does(cell(none()))] fn default();
@@ -84,4 +85,10 @@ impl crossbeam_utils::thread::ScopedThreadBuilder {
 }
 impl crossbeam_utils::thread::ScopedJoinHandle {
     #[does(either(ok(join(self)), err(det())))] fn join(self);
+}
+
+// The closure runs at once, on this stack or a new one.
+mod stacker {
+    #[does(body())] fn maybe_grow(reserve, size, body);
+    #[does(body())] fn grow(size, body);
 }

@@ -61,6 +61,9 @@ impl tempfile::{TempDir, NamedTempFile} {
     #[help("keep the temporary name out of the output: show a fixed name, or the path below the temporary folder")]
     #[does(temporary_file())] fn new();
 }
+impl tempfile::Builder {
+    #[poly_det(up)] fn new, prefix, suffix, rand_bytes, append, permissions();
+}
 impl tempfile::NamedTempFile {
     #[does(opened(self))] fn as_file, into_file(self);
     #[does(open(cell(opened(*self))))] fn as_file_mut(&mut self);
@@ -146,7 +149,7 @@ mod num_cpus {
 
 // The rest of `libc` is foreign code.
 mod libc {
-    #[source(process_id)] fn getpid, getppid, gettid, getpgrp, pthread_self();
+    #[source(process_id)] fn getpid, getppid, gettid, getpgrp();
     #[source(time)] fn time, clock_gettime, gettimeofday, getrusage(first, second);
     #[source(random)] fn getrandom, getentropy(buffer);
     #[source(env)]

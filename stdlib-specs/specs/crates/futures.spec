@@ -30,6 +30,7 @@ mod futures_executor {
 #[cfg(feature = "alloc")] #[cell] struct futures_util::stream::FuturesUnordered;
 #[cfg(feature = "alloc")] impl futures_util::stream::FuturesUnordered {
     #[does(cell(empty()))] fn new();
+    #[does(length(retype(*open(self), det())))] fn len, is_empty(&self);
     #[does(add(retype(open(self), pointer_to(sequence(future))), future))] fn push(&self, future);
 }
 #[cfg(feature = "alloc")] impl core::iter::FromIterator for futures_util::stream::FuturesUnordered {
@@ -49,6 +50,7 @@ mod futures_executor {
 
 mod futures_util::stream {
     #[does(items(source))] fn iter(source);
+    #[does(empty())] fn empty();
     #[does(just(run(future)))] fn once(future);
     #[varies("the order in which {} merges its streams", "yields from whichever stream is ready")]
     #[help("use `chain`, or sort the items")]
@@ -155,6 +157,7 @@ impl futures_util::StreamExt for _ {
 }
 impl futures_util::TryStreamExt for _ {
     #[does(items(self))] fn into_stream(self);
+    #[does(filter(self, |outcome| case(outcome, |value| run(test(value)), |_| det())))] fn try_filter(self, test);
     #[does(map(self, |outcome| case(outcome, |value| ok(change(value)), |error| err(error))))] fn map_ok(self, change);
     #[does(map(self, |outcome| case(outcome, |value| ok(value), |error| err(change(error)))))] fn map_err(self, change);
     #[does(map(self, |outcome| case(outcome, |value| run(change(value)), |error| err(error))))] fn and_then(self, change);

@@ -166,6 +166,11 @@ impl rayon_core::{Scope, ScopeFifo} {
     #[help("have each job return its result, and combine those in a fixed order")]
     #[does(spawn(|| body(self)); ())] fn spawn, spawn_fifo(&self, body);
 }
+impl rayon_core::ThreadPoolBuilder {
+    #[poly_det(up)] fn new, thread_name, stack_size, build, build_global();
+    // No result of a parallel iterator depends on this, unless it varies anyway.
+    #[does(self)] fn num_threads(self, count);
+}
 impl rayon_core::ThreadPool {
     #[does(body())] fn install(&self, body);
     #[varies("the scheduling of the jobs from {}", "runs at the same time as other code")]

@@ -1,5 +1,6 @@
 // Serialisation, errors, logs, token streams and digests. Most of these follow from their bounds.
 
+// `tests/fixtures/vouched.rs` holds these against their source.
 crate serde, serde_core, serde_json, toml, anyhow, log, syn, quote, proc_macro2, memchr;
 #[opaque] crate tracing, tracing_core, regex;
 
@@ -42,6 +43,9 @@ impl core::ops::IndexMut for serde_json::Value {
 impl core::convert::From for anyhow::Error {
     #[does(display(error))] fn from(error);
 }
+impl anyhow::Error {
+    #[source(env)] fn backtrace(&self);
+}
 impl anyhow::Context for core::result::Result {
     #[does(case(self, |value| ok(value), |error| err(mix(display(error), display(context)))))] fn context(self, context);
     #[does(case(self, |value| ok(value), |error| err(mix(display(error), display(context())))))] fn with_context(self, context);
@@ -72,6 +76,45 @@ impl tracing_core::Event {
 }
 impl tracing::Span {
     #[does(sink(log, first, second, third); det())] fn new, child_of, record(first, second, third);
+}
+
+// The macros of `tracing` ask these whether anyone listens, which follows from how the program has set it up.
+impl tracing_core::{Interest, Metadata, LevelFilter, field::{FieldSet, ValueSet, Field}, callsite::DefaultCallsite} {
+    #[poly_det(up)]
+    fn new, never, is_never, fields, iter, current, interest, register, value_set, level, target, name, module_path, file, line();
+}
+impl tracing_core::field::FieldSet {
+    #[poly_det(up)] fn value_set_all();
+}
+impl tracing_core::Callsite for _ {
+    #[poly_det(up)] fn metadata();
+}
+mod tracing_core::field {
+    #[poly_det(up)] fn debug, display();
+}
+mod tracing::__macro_support {
+    #[poly_det(up)] fn __is_enabled, __disabled_span();
+}
+impl tracing::__macro_support::FieldName {
+    #[poly_det(up)] fn new, as_str();
+}
+impl tracing::Span {
+    #[poly_det(up)] fn is_disabled, is_none, enter, entered, none, current();
+    #[does(body())] fn in_scope(&self, body);
+}
+impl tracing::Instrument for _ {
+    #[does(ready(run(self)))] fn instrument, in_current_span(self);
+}
+
+// The pool of scratch space behind a `Regex` has no say in what matches.
+impl regex::{Regex, RegexBuilder, RegexSet, Captures, Match, bytes::{Regex, RegexBuilder, RegexSet, Captures, Match}} {
+    #[poly_det(up)]
+    fn new, build, case_insensitive, multi_line, dot_matches_new_line, unicode, size_limit, is_match, matches, find,
+        find_iter, find_at, captures, captures_iter, capture_names, split, splitn, replace, replace_all, replacen, get, name,
+        iter, expand, extract, len, is_empty, start, end, range, as_str, as_bytes();
+}
+mod regex {
+    #[poly_det(up)] fn escape();
 }
 
 // `#(..)*` is made of these.

@@ -11,6 +11,12 @@
     #[help("have each task return its result, and await the handles in a fixed order")]
     #[does(spawn(|| body()))] fn spawn_blocking(body);
 }
+#[cfg(feature = "rt")] impl tokio::runtime::{Builder, Runtime, Handle} {
+    #[poly_det(up)] fn new_current_thread, enable_all, thread_name, max_blocking_threads, build, handle, current, enter();
+}
+#[cfg(feature = "rt-multi-thread")] impl tokio::runtime::{Builder, Runtime} {
+    #[poly_det(up)] fn new, new_multi_thread, worker_threads, enable_io, enable_time();
+}
 #[cfg(feature = "rt")] impl tokio::runtime::{Runtime, Handle} {
     #[does(run(future))] fn block_on(&self, future);
     #[varies("the scheduling of the tasks from {}", "runs at the same time as other code")]
@@ -69,6 +75,7 @@
     #[varies("the future that is ready first", "takes whichever of its futures is ready first")]
     #[help("await the futures in a fixed order, or sort what arrives")]
     #[does(polled(poll))] fn poll_fn(poll);
+    #[does(variant(0, ()))] fn poll_budget_available(context);
 }
 #[cfg(feature = "macros")] impl tokio::future::maybe_done::MaybeDone {
     #[does(some(join(self)))] fn take_output(self);

@@ -8,7 +8,7 @@ use det_check_ir::{Determinism, Level, Span, StaticId, StepKind};
 
 use super::frame::{Frame, Typed};
 use super::order::walk;
-use super::{memory, outputs};
+use super::{dependency, memory, outputs};
 use crate::domain::{
     EventId, Hop, HopKind, InputPath, Label, Location, Place, Projection, Rewrite, Sequence, Sharing, Slot, Store,
     Taint, TaintBuilder, Target, Value,
@@ -103,6 +103,7 @@ pub(crate) fn call_subject(frame: &mut Frame<'_>, subject: Subject, args: &[Valu
     let call = CallSite {
         span: frame.span,
         function: (!frame.is_derived).then_some(frame.instance.function),
+        absorbs: &|origin| dependency::absorbs(frame, origin),
         shown: operands.shown,
         site: hash_of(frame.site),
         event: frame.event(),

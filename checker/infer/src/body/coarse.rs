@@ -16,8 +16,8 @@ use super::models::{destructor, sequence};
 use super::summarise::{Evaluation, conclude};
 use super::{apply, control, memory, summarise};
 use crate::domain::{
-    Access, Code, EventId, Facets, Hop, InputPath, Kinds, Location, Origin, Referent, Root, Store, Tag, Taint, Target,
-    Value,
+    Access, Code, EventId, Facets, Hop, InputPath, Kinds, Label, Location, Origin, Referent, Root, Store, Tag, Taint,
+    Target, Value,
 };
 use crate::facts::{Checking, Content, Facts, Profile};
 use crate::program::{Cast, Expr, ExprKind, Instance, Ty, WalkSource};
@@ -45,10 +45,12 @@ pub(crate) fn glance(facts: Facts<'_>, summaries: &dyn Summaries, subject: &Subj
     let mut frame = frame_of(facts, summaries, subject);
     let mut survey = Survey::new(&mut frame, false);
     survey.run(subject, None);
-    let has_source = !survey.origins.is_empty();
+    let is_address = |label: &Label| label.origin().is_some_and(|it| it.source.rule == Rule::Address);
+    let (has_address, has_source) = (survey.origins.labels().any(is_address), !survey.origins.labels().all(is_address));
     let has_sink = frame.effects.outputs.keys().any(|it| matches!(it.channel, Channel::Sink(..)));
     let mut profile = Profile::empty();
     profile.set(Profile::EFFECT, has_source || has_sink || !frame.effects.spawned.is_empty());
+    profile.set(Profile::ADDRESS, has_address);
     profile.set(Profile::OPAQUE, !frame.evidence.assumed.is_empty());
     profile
 }

@@ -4,7 +4,7 @@ use det_check_ir::Rule;
 use det_check_ir::spec::Word;
 
 use super::frame::{Frame, Typed};
-use crate::domain::{Sequence, Taint, Value};
+use crate::domain::{Origin, Sequence, Taint, Value};
 use crate::facts::has_word;
 use crate::program::{FnId, Instance, Ty};
 
@@ -31,6 +31,11 @@ pub(crate) fn own_source(frame: &Frame<'_>, callee: &Instance, result: Ty) -> Op
         true if has(Word::OwnProgram) => Some(Rule::ProcessId),
         _ => None,
     }
+}
+
+/// An address that one function of a dependency hands to another serves its own ends.
+pub(crate) fn absorbs(frame: &Frame<'_>, origin: &Origin) -> bool {
+    frame.is_foreign && origin.source.rule == Rule::Address && frame.types.is_open(origin.function)
 }
 
 /// The order in which a dependency's own design of a hash table is walked. Inside that dependency nothing walks it whole.

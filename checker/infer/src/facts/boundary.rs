@@ -30,6 +30,8 @@ impl Types<'_> {
         let is_wanted = match profile {
             _ if self.profiles.is_none() && profile.is_empty() => true,
             _ if profile.contains(Profile::TOO_LONG) => false,
+            // A copy or a test for equality may walk a table, but does not show its order.
+            _ if self.plays_for(callee.function, &[Role::Eq, Role::Clone]) => false,
             _ if profile.has_effect() => true,
             _ if profile.intersects(Profile::LONG | Profile::UNSAFE | Profile::KEEPS_CODE) => false,
             _ if self.only_reads(callee.function) => false,
@@ -113,6 +115,7 @@ impl Types<'_> {
                 let is_iterator = self.program.item_type(ty).is_some() && self.borrows_or_yields(ty);
                 fields.map(|it| self.peeled(it)).chain(self.type_args(ty).iter().copied()).any(|it| self.is_seed(it))
                     && !is_iterator
+                    && self.private_fields(ty).iter().any(|(_, field)| self.may_store(*field))
                     && !self.wraps_a_table(ty)
             })
     }
@@ -120,6 +123,13 @@ impl Types<'_> {
     /// Whether a value of the type is the random seed of a hasher.
     pub(crate) fn is_seed(&self, ty: Ty) -> bool {
         self.class(ty) == Class::Opaque && self.properties(ty).source == Some(Rule::Random)
+    }
+
+    /// Whether a field of the type can be where a table keeps its entries.
+    fn may_store(&self, ty: Ty) -> bool {
+        self.is_address(ty)
+            || self.class(ty) != Class::Opaque
+            || self.is_open_adt(ty) && !self.private_fields(ty).is_empty()
     }
 
     fn borrows_or_yields(&self, ty: Ty) -> bool {
@@ -165,11 +175,14 @@ impl Types<'_> {
         }
     }
 
-    /// Comparing, hashing, cloning and showing are known more exactly than a body would tell.
+    /// Ordering, hashing and showing are known more exactly than a body would tell.
     fn only_reads(&self, id: FnId) -> bool {
         let Owner::Impl { of, .. } = &self.program.function(id).owner else { return false };
-        self.library.trait_class(of.id) == TraitClass::Showing
-            || [Role::Eq, Role::Cmp, Role::PartialCmp, Role::Clone].into_iter().any(|role| self.plays(of.id, role))
+        self.library.trait_class(of.id) == TraitClass::Showing || self.plays_for(id, &[Role::Cmp, Role::PartialCmp])
+    }
+
+    fn plays_for(&self, id: FnId, roles: &[Role]) -> bool {
+        matches!(&self.program.function(id).owner, Owner::Impl { of, .. } if roles.iter().any(|it| self.plays(of.id, *it)))
     }
 
     /// It may keep a flag or a mode in a value, by which a later call has a source or not.

@@ -23,6 +23,8 @@ bitflags::bitflags! {
         const TOO_LONG = 1 << 7;
         /// A static that can change.
         const STATE = 1 << 8;
+        /// It makes a number of an address, which counts only if its caller is in the workspace.
+        const ADDRESS = 1 << 9;
     }
 }
 

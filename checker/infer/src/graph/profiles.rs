@@ -17,7 +17,9 @@ use super::erasures::Erasure;
 use crate::body::coarse::glance;
 use crate::domain::{Code, Store, Value};
 use crate::facts::{Content, Facts, Profile, Profiles};
-use crate::limits::{LONGEST_PLAIN_CODE, LONGEST_SURVEYED_CODE, LONGEST_WAY_TO_EFFECTS};
+use crate::limits::{
+    LONGEST_PLAIN_CODE, LONGEST_SMALL_CODE, LONGEST_SURVEYED_CODE, LONGEST_WAY_IN_LARGE_CODE, LONGEST_WAY_TO_EFFECTS,
+};
 use crate::program::{Body, Cast, Expr, ExprKind, FnId, Instance, Owner, Ty, TyKind};
 use crate::summary::{Request, Signature, Subject, Summaries, Summary, SummaryId};
 
@@ -93,8 +95,10 @@ impl<'a> Surveyor<'a> {
             done = wave.end;
             for at in wave {
                 let look = self.look(&subjects[at]);
-                profile |= look.own;
-                with_effect.extend(look.own.intersects(Profile::EFFECT | Profile::STATE).then_some(at));
+                let own =
+                    if at == 0 && look.own.contains(Profile::ADDRESS) { look.own | Profile::EFFECT } else { look.own };
+                profile |= own;
+                with_effect.extend(own.intersects(Profile::EFFECT | Profile::STATE).then_some(at));
                 look.callees
                     .iter()
                     .for_each(|it| callers.entry(subjects.insert_full(it.clone()).0).or_default().push(at));
@@ -108,25 +112,10 @@ impl<'a> Surveyor<'a> {
             with_effect.extend(callers.remove(callee).unwrap_or_default());
         }
         profile.set(Profile::LONG, subjects.len() > LONGEST_PLAIN_CODE);
-        profile.set(Profile::TOO_LONG, profile.has_effect() && with_effect.len() > LONGEST_WAY_TO_EFFECTS);
-        if std::env::var_os("DET_WHY").is_some()
-            && profile.intersects(Profile::EFFECT | Profile::OPAQUE | Profile::STATE)
-        {
-            let name =
-                |it: &Subject| it.body().map_or(format!("{it:?}"), |it| program.function(it.function).path.clone());
-            let with = |mark| {
-                subjects.iter().filter(|it| self.look(it).own.contains(mark)).take(3).map(name).collect::<Vec<_>>()
-            };
-            eprintln!(
-                "WHY {} {profile:?} n={} spine={} E={:?} O={:?}",
-                program.function(id).path,
-                subjects.len(),
-                with_effect.len(),
-                [with(Profile::EFFECT), with(Profile::STATE)],
-                with(Profile::OPAQUE)
-            );
-        }
-        profile
+        let longest_way =
+            if subjects.len() > LONGEST_SMALL_CODE { LONGEST_WAY_IN_LARGE_CODE } else { LONGEST_WAY_TO_EFFECTS };
+        profile.set(Profile::TOO_LONG, profile.has_effect() && with_effect.len() > longest_way);
+                profile
     }
 
     fn look(&self, subject: &Subject) -> Arc<Look> {

@@ -4,7 +4,7 @@ use det_check_ir::{Source, Span};
 
 use super::binding::Binding;
 use crate::domain::{
-    Data, EventId, Fact, Hop, HopKind, InputLabel, Label, Leaf, Location, Meaning, Measure, Node, Number,
+    Data, EventId, Fact, Hop, HopKind, InputLabel, Label, Leaf, Location, Meaning, Measure, Node, Number, Origin,
     OriginDescription, OriginKind, Place, Referent, Rewrite, Sequence, Shape, Symbol, Symbolic, Tag, Taint,
     TaintBuilder, Value,
 };
@@ -27,6 +27,8 @@ pub(crate) struct CallSite<'c> {
     pub(crate) span: Span,
     /// The function that the user wrote the call in. The origins of derived code move there.
     pub(crate) function: Option<FnId>,
+    /// Whether an origin of the callee ends here.
+    pub(crate) absorbs: &'c dyn Fn(&Origin) -> bool,
     /// The expression that is shown to a library.
     pub(crate) shown: Option<Span>,
     pub(crate) site: u64,
@@ -48,7 +50,8 @@ impl Substitution<'_> {
         let is_adopted = |label: &Label| {
             self.call.function.is_some() && label.origin().is_some_and(|it| it.kind == OriginKind::Derived)
         };
-        let mut kept = taint.without_inputs().filter(|label| !is_adopted(label));
+        let mut kept =
+            taint.without_inputs().filter(|label| !is_adopted(label) && !label.origin().is_some_and(self.call.absorbs));
         if let Some(hop) = self.emerging {
             kept = kept.with_hop_of_origins(hop);
         }
@@ -58,7 +61,7 @@ impl Substitution<'_> {
             let source =
                 Source { subject: self.call.shown.filter(|it| *it != self.call.span), ..origin.source.clone() };
             let adopted = OriginDescription { source, span: self.call.span, function, kind: OriginKind::Real };
-            all.add(&Taint::from(crate::domain::Origin::from(adopted)).with_hop(trace.coarse().map(Hop::coarse)));
+            all.add(&Taint::from(Origin::from(adopted)).with_hop(trace.coarse().map(Hop::coarse)));
         }
         all
     }

@@ -7,7 +7,7 @@ use crate::body::apply::Operands;
 use crate::body::contracts::signature;
 use crate::body::frame::{Frame, Typed, values_of};
 use crate::body::models::{assumed, destructor, future, output, word};
-use crate::body::{apply, control, dependency, export, outputs};
+use crate::body::{apply, control, dependency, export, operations, outputs};
 use crate::domain::{Fact, FieldIndex, Keys, Projection, Taint, Target, Value};
 use crate::facts::{Content, Types, without_origins};
 use crate::program::{Instance, Owner, Ty, TyKind};
@@ -75,7 +75,21 @@ fn call_code(frame: &mut Frame<'_>, callee: &Instance, args: &[Typed], result: T
     if !frame.types.is_analysed(callee) {
         return assumed::call_by_signature(frame, callee, args, result);
     }
-    apply::call_subject(frame, Subject::Body(callee.clone()), &values_of(args), Operands { typed: args, shown: None })
+    let types = frame.types;
+    let must_return = types.is_open(callee.function)
+        && types.kind(result) != TyKind::Never
+        && !args.iter().any(|it| types.is_code(it.ty));
+    let before = must_return.then(|| frame.store.clone());
+    let value = apply::call_subject(
+        frame,
+        Subject::Body(callee.clone()),
+        &values_of(args),
+        Operands { typed: args, shown: None },
+    );
+    // Unsafe code can look as if it never returned, which would hide all that follows the call.
+    let Some(before) = before.filter(|_| !frame.store.live) else { return value };
+    frame.store = before;
+    operations::holding(frame, &values_of(args))
 }
 
 /// A trait method on a type that only the value can tell.

@@ -145,7 +145,11 @@ pub(crate) fn destroy<'a>(frame: &mut Frame<'a>, typed: &Typed) {
             control::perhaps(frame, &Taint::NONE, |frame| part(frame, value.clone(), types.type_arg(ty, 0)));
         }
         (_, Class::Pointer { .. }) => drop(part(frame, value, types.type_arg(ty, 0))),
-        _ => types.type_args(ty).iter().for_each(|ty| drop(part(frame, value.flattened(), *ty))),
+        // It may hold none, which is how a recursive type ends.
+        _ => types
+            .type_args(ty)
+            .iter()
+            .for_each(|ty| _ = control::perhaps(frame, &Taint::NONE, |frame| part(frame, value.flattened(), *ty))),
     }
 }
 
@@ -154,5 +158,8 @@ fn owns_its_items(types: &Types<'_>, ty: Ty) -> bool {
     let item = types.element_type(ty);
     let is_item =
         |part: &Ty| *part == item || types.type_args(item).contains(part) || !types.holds(*part, Content::Destructor);
-    types.class(ty) == Class::Opaque && item != types.unknown && types.type_args(ty).iter().all(is_item)
+    types.class(ty) == Class::Opaque
+        && !types.is_open_adt(ty)
+        && item != types.unknown
+        && types.type_args(ty).iter().all(is_item)
 }
