@@ -5,16 +5,18 @@ use crate::workspace::{Run, Workspace, manifest};
 #[test]
 fn without_bodies_a_table_in_an_argument_counts_as_walked_unless_the_dependency_hides_it() {
     let workspace = with_kit(
- r#"fn main() {
+        r#"fn main() {
     println!("{}", kit::Options::default().describe());
     println!("{}", kit::Matches::default().describe());
-}"#, "use std::collections::HashSet;
+}"#,
+        "use std::collections::HashSet;
         #[derive(Default)] pub struct Options { pub names: HashSet<u8> }
         #[derive(Default)] pub struct Matches { #[doc(hidden)] pub names: HashSet<u8> }
         impl Options { pub fn describe(&self) -> String { format!(\"{:?}\", self.names) } }
         impl Matches { pub fn describe(&self) -> String { self.names.len().to_string() } }",
     );
-    let run = workspace.run("--format short --no-deps").exits_with(1); assert_eq!(run.findings(), ["src/main.rs:2 error[hash-order]"]);
+    let run = workspace.run("--format short --no-deps").exits_with(1);
+    assert_eq!(run.findings(), ["src/main.rs:2 error[hash-order]"]);
     assert!(run.stdout.contains("2 calls without a spec into kit"), "{}", run.stdout);
 }
 

@@ -77,6 +77,10 @@ impl<'a> Loaded<'a> {
         Ok(Loaded { project, config, workspace, specs, options })
     }
 
+    pub(crate) fn warning(&self) -> Option<String> {
+        self.workspace.warning()
+    }
+
     pub(crate) fn check(&self) -> Result<Analysis, Failure> {
         let Loaded { project, config, workspace, specs, options } = self;
         let input_spans = self.input_spans();
@@ -150,7 +154,7 @@ pub(crate) fn sources(project: &Project, files: &[SourceFile]) -> Sources {
 }
 
 pub(crate) fn real_root(project: &Project) -> PathBuf {
-    project.workspace_root.canonicalize().unwrap_or_else(|_| project.workspace_root.clone())
+    dunce::canonicalize(&project.workspace_root).unwrap_or_else(|_| project.workspace_root.clone())
 }
 
 fn read_specs(users: &[SpecFile]) -> Result<Arc<SpecsWithAnnex>, String> {

@@ -196,6 +196,7 @@ pub(crate) enum FormatName {
     Short,
     Sarif,
     Github,
+    #[value(aliases = ["json-diagnostic-short", "json-diagnostic-rendered-ansi", "json-render-diagnostics"])]
     Json,
 }
 

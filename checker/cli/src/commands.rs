@@ -78,8 +78,9 @@ fn explain_line(arguments: &CommonArguments, given: &Path, line: usize) -> Resul
     let mut run = Run::start(arguments)?;
     let name = printable(&given.to_string_lossy());
     let unreadable = |error| Failure::new(format!("cannot read {name}: {error}"), "give a place as a report shows it");
-    let path =
-        given.canonicalize().or_else(|_| run.project.workspace_root.join(given).canonicalize()).map_err(unreadable)?;
+    let path = dunce::canonicalize(given)
+        .or_else(|_| dunce::canonicalize(run.project.workspace_root.join(given)))
+        .map_err(unreadable)?;
     let lines = std::fs::read_to_string(&path).map_err(unreadable)?.lines().count();
     if line > lines {
         return Err(Failure::new(format!("{name} ends at line {lines}"), "give a place as a report shows it"));
@@ -120,8 +121,8 @@ impl<'a> Run<'a> {
     pub(crate) fn start_with(arguments: &'a CommonArguments, known: Option<Project>) -> Result<Run<'a>, Failure> {
         let mut timings = Timings::start();
         let selection = arguments.selection.selection();
-        let discover = || known.map_or_else(|| Project::discover(&selection), Ok);
-        let project = timings.measure("read the manifests", discover).map_err(Failure::of)?;
+        let discover = || known.map_or_else(|| arguments.selection.project(), Ok);
+        let project = timings.measure("read the manifests", discover)?;
         let config = Config::read(&project, &arguments.rules)?;
         Ok(Run { arguments, selection, project, config, timings })
     }
@@ -139,7 +140,7 @@ impl<'a> Run<'a> {
     pub(crate) fn baseline_path(&self, given: Option<&Path>) -> PathBuf {
         match given {
             Some(path) => {
-                path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.to_owned())
+                dunce::canonicalize(path).or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.to_owned())
             }
             None => analysis::real_root(&self.project).join(BASELINE_FILE),
         }
@@ -169,6 +170,7 @@ impl<'a> Run<'a> {
         work: impl FnOnce(&Loaded<'_>) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
         let progress = Progress::new(self.arguments.quiet);
+        let _lock = self.project.lock(&|line| progress.show(line));
         let usual = Options::default();
         let options = Options {
             jobs: self.selection.jobs.unwrap_or(usual.jobs),
@@ -178,11 +180,15 @@ impl<'a> Run<'a> {
         };
         let loaded =
             Loaded::new(kept, &self.project, &self.selection, &self.config, options, &progress, &mut self.timings)?;
+        loaded.warning().iter().for_each(|it| terminal::note(&format!("warning: {it}\n")));
         self.timings.measure("infer", || work(&loaded))
     }
 
     pub(crate) fn report(&mut self, analysis: Analysis, baseline: Option<&Baseline>) -> Report {
         self.timings.counts.clone_from(&analysis.counts);
+        self.config
+            .idle_exclusions(&analysis.files)
+            .for_each(|it| terminal::note(&format!("warning: {}\n", printable(&it))));
         self.timings.measure("report", || {
             let policy = self.config.policy(&analysis.files);
             let coverage = coverage::of(&self.project, &self.selection, &self.arguments.rules, &analysis);
@@ -224,7 +230,12 @@ pub(crate) fn show(report: &Report, arguments: &CheckArguments) -> Result<(), Fa
 
 fn write_file(path: &Path, text: &str) -> Result<(), Failure> {
     let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
-    folder.and_then(|()| std::fs::write(path, text)).map_err(|error| {
+    // A device or a pipe cannot be replaced.
+    let write = |()| match path.metadata() {
+        Ok(old) if !old.is_file() => std::fs::write(path, text),
+        _ => det_check_report::replace_file(path, text),
+    };
+    folder.and_then(write).map_err(|error| {
         Failure::new(format!("cannot write {}: {error}", path.display()), "give `--output` a file that can be written")
     })
 }

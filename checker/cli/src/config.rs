@@ -91,6 +91,12 @@ impl Config {
         Ok(config)
     }
 
+    /// A warning for each pattern that matches no file, whether or not this run checks it.
+    pub(crate) fn idle_exclusions(&self, files: &[SourceFile]) -> impl Iterator<Item = String> {
+        let is_idle = move |it: &&Exclusion| !files.iter().any(|file| it.matches(&file.path)) && !it.matches_on_disk();
+        self.exclude.iter().filter(is_idle).map(Exclusion::complaint)
+    }
+
     pub(crate) fn policy(&self, files: &[SourceFile]) -> Policy {
         let is_excluded = |file: &&SourceFile| self.exclude.iter().any(|exclusion| exclusion.matches(&file.path));
         Policy { excluded: files.iter().filter(is_excluded).map(|file| file.id).collect(), ..self.policy.clone() }

@@ -1,11 +1,14 @@
 //! Standard output and standard error: results, notes and timings.
 
 use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use clap::ColorChoice;
 
 use crate::failure::Failure;
+
+static IS_BROKEN: AtomicBool = AtomicBool::new(false);
 
 /// Writes a result to standard output. A reader that has left wants no more, which is no failure.
 pub(crate) fn print(text: &str) -> Result<(), Failure> {
@@ -14,8 +17,24 @@ pub(crate) fn print(text: &str) -> Result<(), Failure> {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(Failure::new(format!("cannot write to standard output: {error}"), "check where it is redirected to"))
         }
-        _ => Ok(()),
+        written => {
+            IS_BROKEN.fetch_or(written.is_err(), Ordering::Relaxed);
+            Ok(())
+        }
     }
+}
+
+/// Whether the reader of standard output has left.
+pub(crate) fn is_closed() -> bool {
+    #[cfg(unix)]
+    {
+        let mut output = libc::pollfd { fd: libc::STDOUT_FILENO, events: libc::POLLOUT, revents: 0 };
+        // SAFETY: the pointer is to one live value.
+        if unsafe { libc::poll(&mut output, 1, 0) } > 0 && output.revents & (libc::POLLERR | libc::POLLHUP) != 0 {
+            return true;
+        }
+    }
+    IS_BROKEN.load(Ordering::Relaxed)
 }
 
 /// Writes to standard error. If that fails there is nowhere left to say so.

@@ -5,10 +5,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::time::{Duration, SystemTime};
-use std::{fs, thread};
+use std::thread;
+use std::time::Duration;
 
-use det_check_frontend::{Project, Workspace};
+use det_check_frontend::{Project, Stamp, Workspace};
 use det_check_report::{Format, Report, Style};
 use walkdir::{DirEntry, WalkDir};
 
@@ -25,7 +25,7 @@ const TIME_TO_SETTLE: Duration = Duration::from_millis(10);
 
 /// Ends only with a signal, or if there is no workspace to watch or nowhere to report to.
 pub(crate) fn run(arguments: &CheckArguments) -> Result<ExitCode, Failure> {
-    let project = Project::discover(&arguments.common.selection.selection()).map_err(Failure::of)?;
+    let project = arguments.common.selection.project()?;
     let mut scope = Scope::of(&project);
     let mut workspace = None;
     let mut last_shown = None;
@@ -51,7 +51,9 @@ pub(crate) fn run(arguments: &CheckArguments) -> Result<ExitCode, Failure> {
                 terminal::note("det-check: watching for changes; press Ctrl-C to stop\n");
             }
         }
-        scope.wait_for_change(before);
+        if !scope.wait_for_change(before) {
+            return Ok(ExitCode::SUCCESS);
+        }
     }
 }
 
@@ -95,8 +97,7 @@ struct Look {
     others: Stamps,
 }
 
-/// The length and time of each file that exists.
-type Stamps = BTreeMap<PathBuf, Option<(u64, SystemTime)>>;
+type Stamps = BTreeMap<PathBuf, Stamp>;
 
 impl Look {
     /// Whether Cargo would still find the same members and targets.
@@ -123,17 +124,23 @@ impl Scope {
         }
     }
 
-    /// `before` is from before the last check, so that a save during that check counts.
-    fn wait_for_change(&self, before: Look) {
+    /// `before` is from before the last check, so that a save during that check counts. Returns false once
+    /// nobody reads the output.
+    fn wait_for_change(&self, before: Look) -> bool {
         let mut now = self.look();
-        let known = |(path, stamp): (&PathBuf, &_)| (path.clone(), *before.others.get(path).unwrap_or(stamp));
+        let known =
+            |(path, stamp): (&PathBuf, &Stamp)| (path.clone(), before.others.get(path).unwrap_or(stamp).clone());
         let before = Look { others: now.others.iter().map(known).collect(), sources: before.sources };
         while now == before {
+            if terminal::is_closed() {
+                return false;
+            }
             let paths = u32::try_from(now.sources.len() + now.others.len()).unwrap_or(u32::MAX);
             thread::sleep(SHORTEST_PAUSE.max(PAUSE_PER_PATH * paths));
             now = self.look();
         }
         thread::sleep(TIME_TO_SETTLE);
+        !terminal::is_closed()
     }
 
     fn look(&self) -> Look {
@@ -147,7 +154,7 @@ impl Scope {
         let entries = self.folders.iter().flat_map(|it| WalkDir::new(it).into_iter().filter_entry(is_searched));
         let is_source = |path: &PathBuf| path.extension().is_some_and(|it| it == "rs" || it == "toml");
         let stamp = |path: PathBuf| {
-            let stamp = fs::metadata(&path).ok().and_then(|file| Some((file.len(), file.modified().ok()?)));
+            let stamp = Stamp::of(&path);
             (path, stamp)
         };
         Look {

@@ -32,7 +32,7 @@ impl Content {
             Content::Unread => path.is_file(),
             Content::Unreadable => path.is_file() && read(path).is_err(),
             Content::Text(_) => path.is_file() && fs::read(path).is_ok_and(|text| Content::of_text(&text) == *self),
-            Content::Link(target) => path.canonicalize().is_ok_and(|it| it == *target),
+            Content::Link(target) => dunce::canonicalize(path).is_ok_and(|it| it == *target),
         }
     }
 }

@@ -6,6 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use ra_ap_base_db::FileText;
+use ra_ap_syntax::TextRange;
 use ra_ap_vfs::FileId;
 use rustc_hash::FxHashMap;
 use salsa::Durability;
@@ -13,7 +14,7 @@ use salsa::Durability;
 use crate::dependencies::Package;
 use crate::disk::{self, Content};
 use crate::stdlib::{self, Library};
-use crate::{Error, limits, outline, shadowing};
+use crate::{Error, limits, mending, outline};
 
 /// A longer file of a dependency is generated, and only its declarations are read.
 const LONGEST_OPEN_FILE: usize = 1 << 20;
@@ -46,11 +47,13 @@ pub(crate) struct File {
     pub(crate) input: OnceLock<FileText>,
     content: OnceLock<Result<Arc<str>, Error>>,
     hashed: OnceLock<Content>,
+    /// How the text that the parser sees differs.
+    pub(crate) pieces: OnceLock<mending::Pieces>,
 }
 
 impl File {
     fn unread(path: PathBuf, input: OnceLock<FileText>) -> Arc<File> {
-        Arc::new(File { path, input, content: OnceLock::new(), hashed: OnceLock::new() })
+        Arc::new(File { path, input, content: OnceLock::new(), hashed: OnceLock::new(), pieces: OnceLock::new() })
     }
 
     fn as_input(&self) -> Content {
@@ -146,7 +149,9 @@ impl Files {
                 }
             }
         } else if !self.is_built_in(path) && path.extension() == Some("rs".as_ref()) {
-            shadowing::rename_type_parameters(&mut text);
+            let (mended, pieces) = mending::mend(text);
+            text = mended;
+            _ = self.get(id).pieces.set(pieces);
         }
         for range in self.hidden_in(id) {
             if text.get(range.clone()).is_some() {
@@ -154,6 +159,12 @@ impl Files {
             }
         }
         text
+    }
+
+    /// The place on disk of a range of what the parser sees.
+    pub(crate) fn original(&self, id: FileId, range: TextRange) -> Range<u32> {
+        let range = range.start().into()..range.end().into();
+        self.get(id).pieces.get().map_or(range.clone(), |it| it.original(range))
     }
 
     pub(crate) fn hidden_in(&self, id: FileId) -> impl Iterator<Item = Range<usize>> {
@@ -231,7 +242,7 @@ impl Files {
                 continue;
             }
             if !self.is_built_in(&normal) && normal.is_symlink() {
-                let target = normal.canonicalize().unwrap_or_else(|_| normal.clone());
+                let target = dunce::canonicalize(&normal).unwrap_or_else(|_| normal.clone());
                 self.table().links.insert(normal, target.clone());
                 normal = target;
             }

@@ -1,5 +1,6 @@
 //! Turns Cargo's units into rust-analyzer's crates.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use det_check_ir::{Crate, CrateId, CrateKind};
@@ -23,6 +24,7 @@ use crate::toolchain::Toolchain;
 use crate::{Error, Project, dependencies, outline, probe};
 
 pub(crate) const HASH_TABLES_PATH: &str = "std_hash_tables/src/lib.rs";
+pub(crate) const CFG_IF_PATH: &str = "cfg_if/src/lib.rs";
 
 /// The crates that the workspace reaches, each after its dependencies. The probe is the last.
 pub(crate) struct Graph {
@@ -141,12 +143,13 @@ struct Settings<'a> {
 impl Draft<'_> {
     fn add_standard_library(&mut self) {
         let has_tests = self.build.units.iter().any(|unit| unit.kind == CrateKind::Test);
-        let parts: [(&str, &[&str]); 7] = [
+        let parts: [(&str, &[&str]); 8] = [
             ("core", &[]),
+            ("cfg_if", &["core"]),
             ("alloc", &["core"]),
-            ("std_detect", &["core", "alloc"]),
+            ("std_detect", &["core", "alloc", "cfg_if"]),
             ("std_hash_tables", &["core"]),
-            ("std", &["core", "alloc", "std_detect", "std_hash_tables"]),
+            ("std", &["core", "alloc", "std_detect", "std_hash_tables", "cfg_if"]),
             ("proc_macro", &["core", "std"]),
             ("test", &["core", "std"]),
         ];
@@ -222,13 +225,7 @@ impl Draft<'_> {
             }
             None => {
                 let edition = invocation.edition.parse().unwrap_or(Edition::LATEST);
-                let settings = Settings {
-                    root,
-                    edition,
-                    cfgs: &cfgs,
-                    env: invocation.env.clone().into_iter().collect(),
-                    cwd: &invocation.cwd,
-                };
+                let settings = Settings { root, edition, cfgs: &cfgs, env: variables_of(unit), cwd: &invocation.cwd };
                 let id = self.add(self.describe(unit), settings);
                 self.connect(id, unit, &dependencies);
                 self.by_identity.insert(identity, id);
@@ -325,6 +322,13 @@ impl Draft<'_> {
         let dependency = DependencyBuilder::with_prelude(CrateName::normalize_dashes(name), to, in_prelude, in_sysroot);
         self.builder.add_dep(from, dependency).expect("a crate is added after its dependencies");
     }
+}
+
+/// What `env!` sees. A record has only what Cargo adds to the variables that it inherits from this process.
+fn variables_of(unit: &Unit) -> Env {
+    let text = |(name, value): (OsString, OsString)| Some((name.into_string().ok()?, value.into_string().ok()?));
+    let inherited = std::env::vars_os().filter_map(text);
+    inherited.chain(unit.invocation.env.clone()).collect()
 }
 
 fn cfg_options(cfgs: &[String]) -> CfgOptions {

@@ -15,6 +15,7 @@ use ra_ap_syntax::ast::{self, HasAttrs, HasName};
 use rustc_hash::FxHashMap;
 
 use crate::database::{Database, in_parallel};
+use crate::faults;
 use crate::graph::Graph;
 use crate::outline::STANDARD_EDITION;
 use crate::progress::Reporter;
@@ -36,6 +37,8 @@ pub(crate) struct Inventory {
     pub(crate) bodies: Vec<DefWithBodyId>,
     /// Those that have at least [`LONG_BODY`] expressions.
     pub(crate) long_bodies: Vec<DefWithBodyId>,
+    /// There is a `compile_error!`, a missing included file or a missing `main`, unless rust-analyzer errs.
+    pub(crate) may_not_compile: bool,
 }
 
 /// The time to type a body grows with the square of its length, which shows from about here.
@@ -46,6 +49,7 @@ impl Inventory {
         resolve_crates(db, graph, jobs, reporter);
         let mut inventory = Inventory::default();
         graph.members().for_each(|(krate, _)| inventory.add_items(db, graph, crate_def_map(db, krate)));
+        inventory.may_not_compile |= graph.members().any(|(krate, it)| faults::lacks_main(db, krate, it.kind));
         let mut visited = 0;
         while visited < inventory.bodies.len() {
             let owners = inventory.bodies.split_off(visited);
@@ -58,10 +62,12 @@ impl Inventory {
                 let blocks: Vec<ModuleId> = body.blocks(db).map(|(_, items)| items.root_module_id()).collect();
                 let included: Vec<_> =
                     source_map.expansions().filter_map(|(_, &call)| included_file(db, call)).collect();
-                (blocks, included, body.exprs().count() >= LONG_BODY)
+                let is_faulty = source_map.expansions().any(|(_, &call)| faults::is_fatal(db, call));
+                (blocks, included, body.exprs().count() >= LONG_BODY, is_faulty)
             };
             for (&owner, expanded) in owners.iter().zip(in_parallel(db, jobs, &owners, expand)) {
-                let (blocks, included, is_long) = expanded.unwrap_or_default();
+                let (blocks, included, is_long, is_faulty) = expanded.unwrap_or_default();
+                inventory.may_not_compile |= is_faulty;
                 inventory.long_bodies.extend(is_long.then_some(owner));
                 inventory.included_files.extend(included);
                 for block in blocks {
@@ -79,6 +85,7 @@ impl Inventory {
         for (_, module) in items.modules() {
             self.module_files.extend(module.origin.file_id().map(|file| (file, items.krate())));
             self.included_files.extend(module.scope.iter_macro_invoc().filter_map(|(_, &it)| included_file(db, it)));
+            self.may_not_compile |= module.scope.all_macro_calls().any(|it| faults::is_fatal(db, it));
             module.scope.declarations().for_each(|declaration| self.add_declaration(db, declaration));
             for id in module.scope.impls().filter(|id| !is_from_plain_deserialize(db, graph, id.lookup(db).id.file_id))
             {

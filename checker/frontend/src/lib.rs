@@ -8,15 +8,18 @@
 
 mod build;
 mod commands;
+mod configured_out;
 mod database;
 mod dependencies;
 mod disk;
 mod error;
+mod faults;
 mod files;
 mod graph;
 mod inputs;
 mod inventory;
 mod limits;
+mod mending;
 mod outline;
 mod probe;
 mod proc_macros;
@@ -44,4 +47,6 @@ pub use inputs::Inputs;
 pub use project::{Member, Project};
 pub use selection::Selection;
 pub use sources::SourceFile;
+#[doc(hidden)]
+pub use stamp::Stamp;
 pub use workspace::{Timing, Workspace};

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::env;
+use std::ffi::OsString;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Output;
 
@@ -28,6 +30,8 @@ pub struct Project {
     pub members: Vec<Member>,
     /// The hash of all that Cargo said.
     pub(crate) description: blake3::Hash,
+    /// The flags of `cargo check` that a [`Selection`] has no field for.
+    pub(crate) cargo_flags: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -45,7 +49,13 @@ pub struct Member {
 
 impl Project {
     pub fn discover(selection: &Selection) -> Result<Project, Error> {
-        let (metadata, description) = read_metadata(selection)?;
+        Project::discover_with(selection, Vec::new())
+    }
+
+    /// Each of the flags is one word.
+    #[doc(hidden)]
+    pub fn discover_with(selection: &Selection, cargo_flags: Vec<String>) -> Result<Project, Error> {
+        let (metadata, description) = read_metadata(selection, &cargo_flags)?;
         if let Some(unknown) =
             selection.packages.iter().find(|spec| !metadata.packages.iter().any(|it| names(spec, it)))
         {
@@ -70,6 +80,7 @@ impl Project {
             metadata: metadata.workspace_metadata,
             members,
             description,
+            cargo_flags,
         })
     }
 
@@ -84,17 +95,44 @@ impl Project {
         let rustc = env::var_os("RUSTC").unwrap_or_else(|| "rustc".into());
         let version = ask(Path::new(&rustc), &["-vV"], &[]).ok()?;
         let checker = Some(Stamp::of(&env::current_exe().ok()?)).filter(|stamp| *stamp != Stamp::Absent)?;
-        let mut variables: BTreeMap<_, _> = env::vars_os().collect();
-        variables.retain(|name, _| !SHELL_VARIABLES.iter().any(|it| name == it));
+
         let selection = Selection { jobs: None, ..selection.clone() };
-        let all = (self.description, selection, env::current_dir().ok()?, variables, version, checker);
+        let all =
+            (self.description, selection, &self.cargo_flags, env::current_dir().ok()?, variables(), version, checker);
         Some(blake3::hash(format!("{all:?}").as_bytes()).to_hex().to_string())
+    }
+
+    /// Waits until no other run uses the build folder, and keeps it for as long as the file is open. Build scripts
+    /// write there, and their output is read until the analysis ends.
+    #[doc(hidden)]
+    pub fn lock(&self, progress: &dyn Fn(&str)) -> Option<File> {
+        let folder = self.target_dir.join("det-check");
+        let file = fs::create_dir_all(&folder).and_then(|()| File::create(folder.join("lock"))).ok()?;
+        if file.try_lock().is_err() {
+            progress("Waiting for another run of the checker");
+            file.lock().ok()?;
+        }
+        Some(file)
+    }
+
+    pub(crate) fn settings(&self) -> impl Iterator<Item = &String> {
+        self.cargo_flags.iter().filter(|it| is_setting(it))
     }
 }
 
-fn read_metadata(selection: &Selection) -> Result<(Metadata, blake3::Hash), Error> {
+/// Every Cargo command takes such a flag.
+fn is_setting(flag: &str) -> bool {
+    flag.starts_with("--config=") || flag.starts_with("-Z")
+}
+
+pub(crate) fn variables() -> BTreeMap<OsString, OsString> {
+    env::vars_os().filter(|(name, _)| !SHELL_VARIABLES.iter().any(|it| name == it)).collect()
+}
+
+fn read_metadata(selection: &Selection, flags: &[String]) -> Result<(Metadata, blake3::Hash), Error> {
     let mut command = cargo();
     command.args(["metadata", "--no-deps", "--format-version=1", "--color=never"]).args(selection.common_flags());
+    command.args(flags.iter().filter(|it| is_setting(it)));
     let Output { status, stdout, stderr } = command.output().map_err(|error| cannot_run(&command, &error))?;
     if !status.success() {
         let message = String::from_utf8_lossy(&stderr);

@@ -4,13 +4,12 @@
 //! `impl<V: Parse> Tree<V> { fn read<Parse>() {} }`, and with it every call that needs the bound.
 
 use ra_ap_syntax::ast::{self, HasGenericParams, HasName};
-use ra_ap_syntax::{AstNode, Edition, SourceFile, SyntaxKind, SyntaxNode, SyntaxToken, T};
+use ra_ap_syntax::{AstNode, SyntaxKind, SyntaxNode, SyntaxToken, T};
 use rustc_hash::FxHashSet;
 
 /// Keeps every offset as it is.
-pub(crate) fn rename_type_parameters(text: &mut String) {
-    let file = SourceFile::parse(text, Edition::Edition2021).syntax_node();
-    for (method, name) in shadowing_parameters(&file) {
+pub(crate) fn rename_type_parameters(file: &SyntaxNode, text: &mut String) {
+    for (method, name) in shadowing_parameters(file) {
         let Some(spare) = spare_name(&name, text) else { continue };
         for token in identifiers(method.syntax()).filter(|it| it.text() == name && may_name_parameter(it)) {
             text.replace_range(std::ops::Range::<usize>::from(token.text_range()), &spare);
@@ -77,9 +76,7 @@ fn spare_name(name: &str, text: &str) -> Option<String> {
 #[cfg(test)]
 mod tests {
     fn renamed(text: &str) -> String {
-        let mut text = text.to_owned();
-        super::rename_type_parameters(&mut text);
-        text
+        crate::mending::mend(text.to_owned()).0
     }
 
     #[test]

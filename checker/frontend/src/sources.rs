@@ -121,7 +121,10 @@ impl Sources {
                 return Err(Error::at(&source.path, &source.text, offset, &format!("syntax error: {message}"), remedy));
             }
             self.gaps.extend(complaints.iter().map(|error| Gap {
-                span: Span { file: source.id, start: error.range().start().into(), end: error.range().end().into() },
+                span: {
+                    let range = db.files.original(file.file_id(db), error.range());
+                    Span { file: source.id, start: range.start, end: range.end }
+                },
                 reason: format!("the checker's parser does not accept this valid syntax ({error})"),
             }));
         }
@@ -146,7 +149,13 @@ fn check_modules(db: &Database, inventory: &Inventory) -> Result<(), Error> {
             let candidates: Vec<String> = candidates.iter().map(|it| it.display().to_string()).collect();
             (format!("the file of module `{name}` is missing"), format!("create {}", candidates.join(" or ")))
         };
-        return Err(Error::at(&path, &db.files.text(file)?, place.range.start().into(), &problem, &remedy));
+        return Err(Error::at(
+            &path,
+            &db.files.text(file)?,
+            db.files.original(file, place.range).start as usize,
+            &problem,
+            &remedy,
+        ));
     }
     Ok(())
 }

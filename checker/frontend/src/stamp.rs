@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 /// Times count from the epoch.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Stamp {
+pub enum Stamp {
     Absent,
     File {
         length: u64,
@@ -21,7 +21,7 @@ pub(crate) enum Stamp {
 }
 
 impl Stamp {
-    pub(crate) fn of(path: &Path) -> Stamp {
+    pub fn of(path: &Path) -> Stamp {
         let Ok(metadata) = fs::metadata(path) else { return Stamp::Absent };
         if !metadata.is_dir() {
             return Stamp::File { length: metadata.len(), modified: modified(&metadata), changed: changed(&metadata) };

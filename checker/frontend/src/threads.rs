@@ -7,7 +7,7 @@ use rayon::iter::{ParallelBridge, ParallelIterator};
 use rayon::{ThreadBuilder, ThreadPoolBuilder};
 
 /// Enough for source at the limits of [`crate::limits`]. Only the part that is used takes memory.
-const STACK_BYTES: usize = if cfg!(target_pointer_width = "64") { 1 << 30 } else { 1 << 27 };
+const STACK_BYTES: usize = 1 << 27;
 const THREADS_START: &str = "the system can start a thread";
 
 pub(crate) fn builder() -> Builder {

@@ -1,6 +1,7 @@
 //! Questions to the compiler that Cargo uses.
 
 use std::io::Write;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -10,6 +11,9 @@ use rustc_hash::FxHashMap;
 use crate::Error;
 use crate::build::Invocation;
 use crate::commands::{ask, cannot_run};
+
+/// The minor versions of Rust 1 that are tested.
+const SUPPORTED: RangeInclusive<u32> = 85..=96;
 
 pub(crate) struct Toolchain {
     rustc: PathBuf,
@@ -30,7 +34,30 @@ impl Toolchain {
                 cfgs.insert(target_flags.clone(), lines.collect());
             }
         }
-        Ok(Toolchain { rustc: rustc.to_owned(), sysroot, version: ask(rustc, &["-vV"], &[])?, cfgs })
+        let toolchain = Toolchain { rustc: rustc.to_owned(), sysroot, version: ask(rustc, &["-vV"], &[])?, cfgs };
+        match toolchain.minor_version() {
+            Some(minor) if minor < *SUPPORTED.start() => Err(Error::new(
+                toolchain.unsupported(),
+                "install that toolchain first, with `rustup toolchain install` and `--component rust-src`",
+            )),
+            _ => Ok(toolchain),
+        }
+    }
+
+    /// A newer compiler than any that was tried may well work, and the probe tells if it does not.
+    pub(crate) fn warning(&self) -> Option<String> {
+        self.minor_version().filter(|minor| minor > SUPPORTED.end()).map(|_| self.unsupported())
+    }
+
+    fn minor_version(&self) -> Option<u32> {
+        self.release().split('.').nth(1)?.parse().ok()
+    }
+
+    fn unsupported(&self) -> String {
+        let (release, oldest, newest) = (self.release(), SUPPORTED.start(), SUPPORTED.end());
+        format!(
+            "this is Rust {release}, and the checker works with 1.{oldest} to 1.{newest}: run `cargo +1.{newest} det-check`"
+        )
     }
 
     /// The offset and message of the first error that the compiler finds in parsing one file.
@@ -60,8 +87,8 @@ impl Toolchain {
     }
 
     /// What the compiler itself sets for a unit, such as `unix` and `target_os="linux"`.
-    pub(crate) fn cfgs(&self, invocation: &Invocation) -> &[String] {
-        self.cfgs.get(&invocation.target_flags).map_or(&[], Vec::as_slice)
+    pub(crate) fn cfgs<'a>(&'a self, invocation: &'a Invocation) -> &'a [String] {
+        invocation.wrapped_cfgs.as_ref().or(self.cfgs.get(&invocation.target_flags)).map_or(&[], Vec::as_slice)
     }
 
     /// The compiler, and the server for proc macros if there is one.

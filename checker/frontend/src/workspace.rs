@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 use det_check_ir::{FileId, Program};
 use ra_ap_base_db::SourceDatabase;
 
-use crate::build::Unit;
+use crate::build::{Surroundings, Unit};
 use crate::database::Database;
 use crate::dependencies::{self, Package, Reading};
 use crate::disk::{self, Content};
 use crate::files::{Files, View};
-use crate::graph::{Build, Graph, HASH_TABLES_PATH};
+use crate::graph::{Build, CFG_IF_PATH, Graph, HASH_TABLES_PATH};
 use crate::inputs::{BuildInputs, Inputs, Start};
 use crate::inventory::Inventory;
 use crate::proc_macros::{ANNOTATIONS, ProcMacros};
@@ -67,8 +67,9 @@ impl Workspace {
         let jobs = selection.threads();
         let mut clock = Clock::start();
 
-        let start = Start::now(project);
-        let units = build::units(project, selection, progress)?;
+        let surroundings = Surroundings::of(project);
+        let start = Start::now(project, &surroundings);
+        let units = build::units(project, selection, &surroundings, progress)?;
         let members = || units.iter().filter(|unit| unit.member.is_some());
         let sample = members().find(|unit| unit.invocation.is_check).or(members().next()).ok_or_else(|| {
             Error::new("the flags select no target of the workspace", "check the package, target and feature flags")
@@ -80,9 +81,10 @@ impl Workspace {
         let inputs = BuildInputs::take(project, &units, &toolchain, &start);
         let mut built_in = stdlib::load(&toolchain, jobs, progress)?;
         built_in.insert(HASH_TABLES_PATH.to_owned(), stdlib::stand_ins::HASH_TABLES.to_owned());
+        built_in.insert(CFG_IF_PATH.to_owned(), stdlib::stand_ins::CFG_IF.to_owned());
         built_in.insert(probe::PATH.to_owned(), probe::SOURCE.to_owned());
         let built_in = Arc::new(built_in);
-        let proc_macros = ProcMacros::load(&units, &toolchain, &build::folder(project), jobs);
+        let proc_macros = ProcMacros::load(&units, &toolchain, &build::folder(project), jobs)?;
         clock.lap("toolchain");
 
         let (open, recipe) =
@@ -90,6 +92,9 @@ impl Workspace {
         let build =
             Build { project, units: &units, open, recipe, sample, toolchain: &toolchain, proc_macros: &proc_macros };
         let (db, loaded) = resolve_names(&built_in, &build, jobs, progress)?;
+        if loaded.inventory.may_not_compile {
+            build::confirm(project, selection, progress)?;
+        }
         clock.lap("names");
         let setup =
             Setup { description: project.description, selection: selection.clone(), reading, units, toolchain, inputs };
@@ -150,6 +155,11 @@ impl Workspace {
         Inputs { sources: self.db().files.inputs(), build: self.setup.inputs.clone() }
     }
 
+    #[doc(hidden)]
+    pub fn warning(&self) -> Option<String> {
+        self.setup.toolchain.warning()
+    }
+
     pub fn timings(&self) -> &[Timing] {
         &self.timings
     }
@@ -162,8 +172,9 @@ impl Workspace {
         let current = match inputs.without_running_cargo() {
             Some(current) => current,
             None => {
-                let start = Start::now(project);
-                if build::units(project, selection, progress)? != *units {
+                let surroundings = Surroundings::of(project);
+                let start = Start::now(project, &surroundings);
+                if build::units(project, selection, &surroundings, progress)? != *units {
                     return Ok(false);
                 }
                 BuildInputs::take(project, units, toolchain, &start)
@@ -197,6 +208,9 @@ impl Workspace {
             return Ok(false);
         }
         (self.loaded.inventory, self.loaded.sources) = surveyed?;
+        if self.loaded.inventory.may_not_compile {
+            build::confirm(project, selection, progress)?;
+        }
         clock.lap("names");
         self.timings = clock.timings;
         Ok(true)

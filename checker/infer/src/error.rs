@@ -8,7 +8,7 @@ pub struct Error(pub(crate) String);
 
 impl Error {
     pub(crate) fn probe() -> Error {
-        Error("the standard library did not resolve, so leaks would go unseen; make sure that its source (`RUST_SRC_PATH`, or the `rust-src` or `rust-docs` component) is that of a supported Rust version, 1.95 or later".to_owned())
+        Error("the standard library did not resolve, so leaks would go unseen; make sure that its source (`RUST_SRC_PATH`, or the `rust-src` or `rust-docs` component) is that of the compiler".to_owned())
     }
 
     pub(crate) fn bug(what: &str) -> Error {

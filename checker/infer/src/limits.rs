@@ -38,7 +38,7 @@ pub(crate) const CALL_STEPS: u64 = 8;
 pub(crate) const EXPRESSIONS_PER_TARGET: u32 = 8;
 
 /// The engine recurses on nested source. Only the part of a stack that is used takes memory.
-pub(crate) const STACK_BYTES: usize = if cfg!(target_pointer_width = "64") { 1 << 30 } else { 1 << 27 };
+pub(crate) const STACK_BYTES: usize = 1 << 27;
 
 // Types.
 

@@ -127,15 +127,16 @@ impl Baseline {
 pub(crate) fn write(path: &Path, mut entries: Vec<&Entry>) -> Result<(), BaselineError> {
     entries.sort();
     let body = toml::to_string(&File { version: VERSION, finding: entries }).map_err(io::Error::other);
-    body.and_then(|body| replace(path, &format!("{HEADER}{body}"))).map_err(|error| {
+    body.and_then(|body| replace_file(path, &format!("{HEADER}{body}"))).map_err(|error| {
         let remedy = "check that its folder exists and can be written to";
         BaselineError(format!("cannot write the baseline {}: {error}\nhelp: {remedy}", path.display()))
     })
 }
 
-fn replace(path: &Path, text: &str) -> io::Result<()> {
+/// The file is the old one or the new one, whatever happens.
+pub fn replace_file(path: &Path, text: &str) -> io::Result<()> {
     // A symbolic link stays one.
-    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let path = dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let as_any_new_file = |temporary: &Path| std::fs::File::create_new(temporary);
     let mut file = tempfile::Builder::new().make_in(path.parent().unwrap_or(Path::new(".")), as_any_new_file)?;
     if let Ok(old) = path.metadata() {

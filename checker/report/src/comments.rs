@@ -50,7 +50,7 @@ struct Fault {
 impl Comments {
     pub(crate) fn scan(sources: &Sources) -> Comments {
         let mut comments = Comments::default();
-        for (id, file) in sources.iter().filter(|(_, file)| file.package.is_some() && file.text.contains(MARKER)) {
+        for (id, file) in sources.iter().filter(|(_, file)| file.package.is_some() && may_have_one(&file.text)) {
             let tokens = Tokens::new(&file.text);
             for comment in &tokens.comments {
                 let comment = comment.start..comment.start + file.text[comment.clone()].trim_end().len();
@@ -99,11 +99,26 @@ impl Comments {
     }
 }
 
+fn may_have_one(text: &str) -> bool {
+    let rests = ["//", "/*"].into_iter().flat_map(|start| text.split(start).skip(1));
+    text.contains(MARKER) || rests.into_iter().any(|rest| near_miss(rest).is_some())
+}
+
+/// What stands for the marker in a comment that has the form of a directive.
+fn near_miss(comment: &str) -> Option<&str> {
+    let (name, rest) = comment.lines().next()?.split_once(':')?;
+    let is_directive = ["allow", "input"].iter().any(|it| rest.trim_start().starts_with(it));
+    let spelling = || name.trim().to_lowercase().replace("cargo", "").replace([' ', '-', '_'], "");
+    (is_directive && strsim::osa_distance(&spelling(), "detcheck") <= 1).then(|| name.trim())
+}
+
 fn parse(comment: &str) -> Result<Option<Directive>, Fault> {
     let inner = comment.strip_prefix("/*").map_or(&comment[2..], |block| block.trim_end_matches("*/"));
     let text = inner.trim_start_matches(['/', '!', '*']);
-    let Some(rest) = text.trim().strip_prefix(MARKER).map(str::trim_start) else { return Ok(None) };
     let forms = "write `// det-check: allow(rule) reason` or `// det-check: input reason`";
+    let Some(rest) = text.trim().strip_prefix(MARKER).map(str::trim_start) else {
+        return near_miss(text).map_or(Ok(None), |name| Err(fault(&format!("it says `{name}` for `{MARKER}`"), forms)));
+    };
     let Some(rest) = rest.strip_prefix(':').map(str::trim_start) else {
         let lacks_only_the_colon = rest.starts_with("allow(") || rest.starts_with("input ");
         return if lacks_only_the_colon { Err(fault("it lacks the `:` after `det-check`", forms)) } else { Ok(None) };

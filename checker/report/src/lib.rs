@@ -17,6 +17,8 @@ mod text;
 mod tokens;
 mod wording;
 
+#[doc(hidden)]
+pub use baseline::replace_file;
 pub use baseline::{Baseline, BaselineChange, BaselineError};
 pub use comments::input_spans;
 pub use format::{Format, Style};

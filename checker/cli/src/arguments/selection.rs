@@ -4,7 +4,9 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, ValueHint};
-use det_check_frontend::Selection;
+use det_check_frontend::{Project, Selection};
+
+use crate::failure::Failure;
 
 const PACKAGES: &str = "Package selection";
 const TARGETS: &str = "Target selection";
@@ -79,9 +81,24 @@ pub(crate) struct SelectionArguments {
     /// Check the code as this profile compiles it
     #[arg(long, value_name = "NAME")]
     profile: Option<String>,
-    /// How many threads and processes to use [default: one for each core]
-    #[arg(short, long, value_name = "N")]
+    /// How many threads and processes to use, or if negative how many cores to spare [default: one for each core]
+    #[arg(short, long, value_name = "N", allow_negative_numbers = true, value_parser = jobs)]
     jobs: Option<NonZeroUsize>,
+    /// Override a setting of Cargo's configuration
+    #[arg(long, value_name = "KEY=VALUE|PATH")]
+    config: Vec<String>,
+    /// Pass an unstable flag to Cargo
+    #[arg(short = 'Z', value_name = "FLAG")]
+    unstable: Vec<String>,
+    /// Ignore the `rust-version` of packages
+    #[arg(long)]
+    ignore_rust_version: bool,
+    /// Do not stop at the first build script that fails
+    #[arg(long)]
+    keep_going: bool,
+    /// Accepted as by `cargo check`, and without effect
+    #[arg(long, hide = true)]
+    future_incompat_report: bool,
     /// Do not use the network
     #[arg(long)]
     offline: bool,
@@ -93,7 +110,29 @@ pub(crate) struct SelectionArguments {
     frozen: bool,
 }
 
+fn jobs(text: &str) -> Result<NonZeroUsize, String> {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let count = match text.parse::<isize>() {
+        _ if text == "default" => Some(cores),
+        Ok(spared @ ..0) => Some(cores.saturating_add_signed(spared).max(1)),
+        number => number.ok().map(isize::unsigned_abs),
+    };
+    count.and_then(NonZeroUsize::new).ok_or_else(|| "give a number other than 0, or `default`".to_owned())
+}
+
 impl SelectionArguments {
+    pub(crate) fn project(&self) -> Result<Project, Failure> {
+        let switches = [("--ignore-rust-version", self.ignore_rust_version), ("--keep-going", self.keep_going)];
+        let settings = self
+            .config
+            .iter()
+            .map(|it| format!("--config={it}"))
+            .chain(self.unstable.iter().map(|it| format!("-Z{it}")));
+        let flags =
+            settings.chain(switches.iter().filter(|(_, is_given)| *is_given).map(|(name, _)| (*name).to_owned()));
+        Project::discover_with(&self.selection(), flags.collect()).map_err(Failure::of)
+    }
+
     pub(crate) fn selection(&self) -> Selection {
         Selection {
             manifest_path: self.manifest_path.clone(),

@@ -40,6 +40,17 @@ impl Exclusion {
     pub(super) fn matches(&self, file: &Path) -> bool {
         file.strip_prefix(&self.folder).is_ok_and(|file| file.ancestors().any(|path| self.glob.is_match(path)))
     }
+
+    pub(super) fn matches_on_disk(&self) -> bool {
+        let is_built = |it: &walkdir::DirEntry| it.file_name() == ".git" || it.path().join("CACHEDIR.TAG").exists();
+        let entries =
+            walkdir::WalkDir::new(&self.folder).into_iter().filter_entry(|it| it.depth() == 0 || !is_built(it));
+        entries.flatten().any(|it| self.matches(it.path()))
+    }
+
+    pub(super) fn complaint(&self) -> String {
+        format!("`{}` in `exclude` matches no file in {}", self.glob.glob(), self.folder.display())
+    }
 }
 
 type Value<'a> = Spanned<DeValue<'a>>;
@@ -180,6 +191,7 @@ impl Manifest<'_> {
     }
 
     fn exclusion(&self, pattern: &str) -> Result<Exclusion, String> {
+        let pattern = pattern.replace(std::path::MAIN_SEPARATOR, "/");
         let pattern = pattern.trim_start_matches("./").trim_matches('/');
         let glob = GlobBuilder::new(if pattern == "." { "**" } else { pattern }).literal_separator(true).build();
         let glob =

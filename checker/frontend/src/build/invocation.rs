@@ -17,6 +17,8 @@ pub(crate) struct Invocation {
     pub(crate) cfgs: Vec<String>,
     /// The flags that change what `rustc --print cfg` says.
     pub(crate) target_flags: Vec<String>,
+    /// What that says through the user's wrappers, if there are any. They may add flags of their own.
+    pub(crate) wrapped_cfgs: Option<Vec<String>>,
     /// Each dependency's name in this crate and its artifact. One from the sysroot has no artifact.
     pub(crate) externs: Vec<(String, Option<PathBuf>)>,
     pub(crate) out_dir: PathBuf,
@@ -27,8 +29,8 @@ pub(crate) struct Invocation {
 }
 
 const RECORD_SUFFIX: &str = ".unit.json";
-const CODEGEN_OPTIONS_WITH_CFG: [&str; 6] =
-    ["opt-level", "debug-assertions", "overflow-checks", "panic", "target-cpu", "target-feature"];
+/// These differ from unit to unit, and set no `cfg`. The compiler is asked about all others.
+const IDLE_CODEGEN_OPTIONS: [&str; 4] = ["metadata", "incremental", "debuginfo", "link-arg"];
 
 impl Invocation {
     /// Reads a command line, program first. Absent if it is a question, such as `rustc -vV`.
@@ -48,6 +50,9 @@ impl Invocation {
                 "--print" => return None,
                 "--test" => invocation.is_test = true,
                 "-O" => invocation.target_flags.push(word.to_owned()),
+                "-Z" => invocation.target_flags.push(format!("-Z{}", value()?)),
+                _ if word.starts_with("-Z") => invocation.target_flags.push(word.to_owned()),
+                "--sysroot" => invocation.target_flags.push(format!("--sysroot={}", value()?)),
                 "--crate-name" => invocation.crate_name = value()?.to_owned(),
                 "--edition" => invocation.edition = value()?.to_owned(),
                 "--crate-type" => invocation.crate_types.push(value()?.to_owned()),
@@ -96,7 +101,7 @@ impl Invocation {
         let (name, value) = option.split_once('=').unwrap_or((option, ""));
         if name == "extra-filename" {
             self.extra_filename = value.to_owned();
-        } else if CODEGEN_OPTIONS_WITH_CFG.contains(&name) {
+        } else if !IDLE_CODEGEN_OPTIONS.contains(&name) {
             self.target_flags.push(format!("-C{option}"));
         }
     }

@@ -1,13 +1,15 @@
 //! Learns the crate graph from a `cargo check` that compiles only build scripts and proc macros.
 
 mod invocation;
+mod signals;
 mod status;
+mod surroundings;
 mod wrapper;
 
 use std::fs;
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use cargo_metadata::diagnostic::DiagnosticLevel;
 use cargo_metadata::{Artifact, Message};
@@ -15,6 +17,7 @@ use det_check_ir::CrateKind;
 use rustc_hash::FxHashMap;
 
 pub(crate) use invocation::Invocation;
+pub(crate) use surroundings::Surroundings;
 pub use wrapper::wrap_rustc;
 
 use crate::commands::{cannot_run, cargo};
@@ -36,18 +39,27 @@ pub(crate) struct Unit {
 }
 
 /// Records outlive the checker that wrote them, so the number goes up when their format changes.
-const BUILD_FOLDER: &str = "det-check/build-1";
+const BUILD_FOLDER: &str = "det-check/build-2";
 
 pub(crate) fn folder(project: &Project) -> PathBuf {
     project.target_dir.join(BUILD_FOLDER)
 }
 
 /// Every unit of the build, in an order that does not depend on Cargo's scheduling.
-pub(crate) fn units(project: &Project, selection: &Selection, progress: &dyn Fn(&str)) -> Result<Vec<Unit>, Error> {
+pub(crate) fn units(
+    project: &Project,
+    selection: &Selection,
+    surroundings: &Surroundings,
+    progress: &dyn Fn(&str),
+) -> Result<Vec<Unit>, Error> {
     let mut damaged = PathBuf::new();
     for _attempt in 0..2 {
         let mut recorded = Vec::new();
-        let artifacts = run_cargo(project, selection, progress)?;
+        let mut command = cargo_check(project, selection, surroundings, &folder(project));
+        let _list = wrapper::install(&mut command, surroundings, &folder(project))
+            .map_err(|error| Error::io("write to", &folder(project), &error))?;
+        let remedy = "correct this first: `cargo check` with the same flags must be able to run build scripts and build proc macros";
+        let artifacts = run_cargo(command, remedy, progress)?;
         let count = artifacts.len();
         for artifact in artifacts {
             match read_record(&artifact) {
@@ -65,17 +77,34 @@ pub(crate) fn units(project: &Project, selection: &Selection, progress: &dyn Fn(
     ))
 }
 
-fn run_cargo(project: &Project, selection: &Selection, progress: &dyn Fn(&str)) -> Result<Vec<Artifact>, Error> {
-    progress("Building with Cargo");
+/// Has the compiler itself check the code, which is slow. It is for when the code looks as if it did not compile.
+pub(crate) fn confirm(project: &Project, selection: &Selection, progress: &dyn Fn(&str)) -> Result<(), Error> {
+    let command =
+        cargo_check(project, selection, &Surroundings::of(project), &project.target_dir.join("det-check/confirm"));
+    run_cargo(command, "correct this first: `cargo check` with the same flags must pass", progress).map(drop)
+}
+
+fn cargo_check(project: &Project, selection: &Selection, surroundings: &Surroundings, folder: &Path) -> Command {
     let mut command = cargo();
-    command.args(["check", "--message-format=json", "--color=never"]).args(selection.check_flags());
-    // The empty outputs must never reach the user's own cache, wherever that is configured to be.
-    command.arg("--target-dir").arg(folder(project)).env("CARGO_BUILD_BUILD_DIR", folder(project));
-    command.env("CARGO_INCREMENTAL", "0");
+    command
+        .args(["check", "--message-format=json", "--color=never"])
+        .args(selection.check_flags())
+        .args(&project.cargo_flags);
+    command.arg("--target-dir").arg(folder).env("CARGO_INCREMENTAL", "0");
+    // The empty outputs must never reach the user's own cache, wherever that is configured to be. Braces in this
+    // setting would be read as a template.
+    if surroundings.has_build_folder || !folder.to_string_lossy().contains(['{', '}']) {
+        command.env("CARGO_BUILD_BUILD_DIR", folder);
+    }
+    command
+}
+
+fn run_cargo(mut command: Command, remedy: &str, progress: &dyn Fn(&str)) -> Result<Vec<Artifact>, Error> {
+    progress("Building with Cargo");
     status::request(&mut command);
-    command.stdout(Stdio::piped()).stderr(Stdio::piped());
-    let started = wrapper::install(&mut command).and_then(|()| command.spawn());
+    let started = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut child = started.map_err(|error| cannot_run(&command, &error))?;
+    let _tie = signals::tie(&child);
 
     let (stdout, stderr) = child.stdout.take().zip(child.stderr.take()).expect("both streams are piped");
     let (messages, complaint) = std::thread::scope(|scope| {
@@ -100,10 +129,7 @@ fn run_cargo(project: &Project, selection: &Selection, progress: &dyn Fn(&str)) 
     }
     let problem = errors.into_iter().next().unwrap_or_default() + &complaint;
     let problem = if problem.is_empty() { format!("`cargo check` ended with {status}") } else { problem };
-    Err(Error::new(
-        problem.trim().trim_start_matches("error: "),
-        "correct this first: `cargo check` with the same flags must be able to run build scripts and build proc macros",
-    ))
+    Err(Error::new(problem.trim().trim_start_matches("error: "), remedy))
 }
 
 /// Absent if the record is missing or damaged, or was made before the package moved.

@@ -4,57 +4,82 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::hash::BuildHasher;
 use std::io;
+use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::{env, fs};
 
 use rustc_hash::FxBuildHasher;
+use tempfile::NamedTempFile;
 
 use super::invocation::Invocation;
+use super::surroundings::Surroundings;
 
-/// Its presence makes this executable the wrapper. It lists a hash of each variable that Cargo
+/// Its presence makes this executable the wrapper. It names a file with a hash of each variable that Cargo
 /// inherited, so that the records hold what Cargo added and none of the user's own environment.
 const INHERITED: &str = "DET_CHECK_INHERITED_ENV";
 const USERS_WRAPPER: &str = "DET_CHECK_NEXT_WRAPPER";
-/// Cargo sets this for build scripts alone, whose experiments with `rustc` need real answers.
-const INSIDE_BUILD_SCRIPT: &str = "CARGO_CFG_TARGET_ARCH";
+/// Each record depends on this variable, so Cargo has it written again when the surroundings differ.
+const SURROUNDINGS: &str = "DET_CHECK_SURROUNDINGS";
+/// Cargo sets all of these for build scripts alone, whose experiments with `rustc` need real answers.
+const INSIDE_BUILD_SCRIPT: [&str; 4] = ["CARGO_CFG_TARGET_ARCH", "CARGO_ENCODED_RUSTFLAGS", "NUM_JOBS", "RUSTDOC"];
 
 /// Call this first in `main`, and exit with its answer if it has one:
 /// [`Workspace::load`](crate::Workspace::load) makes Cargo start this same executable in place of `rustc`.
 pub fn wrap_rustc() -> Option<ExitCode> {
-    let inherited = env::var(INHERITED).ok()?;
+    let Some(inherited) = env::var_os(INHERITED) else {
+        crate::proc_macros::allow_questions();
+        return None;
+    };
     let command: Vec<OsString> = env::args_os().skip(1).collect();
-    Some(run(&command, &inherited).unwrap_or_else(|error| {
+    Some(run(&command, Path::new(&inherited)).unwrap_or_else(|error| {
         eprintln!("error: cargo-det-check could not stand in for rustc: {error}");
         ExitCode::FAILURE
     }))
 }
 
-/// Makes a Cargo command use the wrapper.
-pub(super) fn install(cargo: &mut Command) -> io::Result<()> {
-    let inherited: Vec<String> = env::vars_os().map(|(name, value)| fingerprint(&name, &value)).collect();
-    let users = env::var_os("RUSTC_WRAPPER").or_else(|| env::var_os("CARGO_BUILD_RUSTC_WRAPPER"));
-    cargo.env("RUSTC_WRAPPER", env::current_exe()?).env(USERS_WRAPPER, users.unwrap_or_default());
-    cargo.env(INHERITED, inherited.join(",")).env_remove(INSIDE_BUILD_SCRIPT);
-    Ok(())
+/// Makes a Cargo command use the wrapper. Returns a file that must be kept until it has ended.
+pub(super) fn install(cargo: &mut Command, surroundings: &Surroundings, folder: &Path) -> io::Result<NamedTempFile> {
+    fs::create_dir_all(folder)?;
+    let inherited = NamedTempFile::new_in(folder)?;
+    let hashes: Vec<String> = env::vars_os().map(|(name, value)| fingerprint(&name, &value)).collect();
+    fs::write(&inherited, hashes.join(","))?;
+    cargo
+        .env("RUSTC_WRAPPER", env::current_exe()?)
+        .env(USERS_WRAPPER, surroundings.wrapper.clone().unwrap_or_default());
+    cargo.env(INHERITED, inherited.path()).env(SURROUNDINGS, &surroundings.hash).env_remove(INSIDE_BUILD_SCRIPT[0]);
+    Ok(inherited)
 }
 
-fn run(command: &[OsString], inherited: &str) -> io::Result<ExitCode> {
-    if env::var_os(INSIDE_BUILD_SCRIPT).is_none()
+fn run(command: &[OsString], inherited: &Path) -> io::Result<ExitCode> {
+    let users = env::var_os(USERS_WRAPPER).filter(|wrapper| !wrapper.is_empty());
+    let words: Vec<_> = users.iter().chain(command).collect();
+    let (program, arguments) =
+        words.split_first().ok_or_else(|| io::Error::other(format!("{INHERITED} is set, but not by Cargo")))?;
+
+    if !INSIDE_BUILD_SCRIPT.iter().all(|name| env::var_os(name).is_some())
         && let Some(mut invocation) = Invocation::parse(&expand_argument_files(command)?)
     {
         invocation.cwd = env::current_dir()?;
-        invocation.env = variables_from_cargo(inherited);
+        invocation.env = variables_from_cargo(&fs::read_to_string(inherited)?);
+        if invocation.rustc != **program {
+            invocation.wrapped_cfgs = Some(cfgs_through(Command::new(program).args(arguments))?);
+        }
         fs::write(invocation.record_path(), serde_json::to_vec(&invocation)?)?;
         if invocation.is_check {
             write_empty_outputs(&invocation)?;
             return Ok(ExitCode::SUCCESS);
         }
     }
-    let users = env::var_os(USERS_WRAPPER).filter(|wrapper| !wrapper.is_empty());
-    let mut words = users.iter().chain(command);
-    let program = words.next().ok_or_else(|| io::Error::other(format!("{INHERITED} is set, but not by Cargo")))?;
-    let status = Command::new(program).args(words).status()?;
+    let status = Command::new(program).args(arguments).status()?;
     Ok(status.code().and_then(|code| u8::try_from(code).ok()).map_or(ExitCode::FAILURE, ExitCode::from))
+}
+
+fn cfgs_through(wrappers: &mut Command) -> io::Result<Vec<String>> {
+    let answer = wrappers.arg("--print=cfg").env("RUSTC_BOOTSTRAP", "1").output()?;
+    if !answer.status.success() {
+        return Err(io::Error::other(String::from_utf8_lossy(&answer.stderr)));
+    }
+    Ok(String::from_utf8_lossy(&answer.stdout).lines().map(str::to_owned).collect())
 }
 
 /// Cargo moves a very long command line into a file, which it names as `@path`.
@@ -87,7 +112,10 @@ fn fingerprint(name: &OsStr, value: &OsStr) -> String {
 
 /// The record does not depend on any source file, so neither do these: an edit leaves Cargo idle.
 fn write_empty_outputs(invocation: &Invocation) -> io::Result<()> {
-    let stem = invocation.stem();
-    fs::write(invocation.out_dir.join(format!("{stem}.d")), format!("lib{stem}.rmeta: \n"))?;
+    let (stem, surroundings) = (invocation.stem(), env::var(SURROUNDINGS).unwrap_or_default());
+    fs::write(
+        invocation.out_dir.join(format!("{stem}.d")),
+        format!("lib{stem}.rmeta: \n\n# env-dep:{SURROUNDINGS}={surroundings}\n"),
+    )?;
     fs::write(invocation.out_dir.join(format!("lib{stem}.rmeta")), "")
 }

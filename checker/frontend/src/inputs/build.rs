@@ -8,7 +8,7 @@ use std::{env, fs};
 use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
-use crate::build::{self, Unit};
+use crate::build::{self, Surroundings, Unit};
 use crate::disk::{cargo_home, is_downloaded};
 use crate::stamp::{self, Stamp};
 use crate::toolchain::Toolchain;
@@ -53,12 +53,13 @@ pub(crate) struct BuildInputs {
 pub(crate) struct Start {
     time: Duration,
     had_lock_file: bool,
+    wrappers: Vec<PathBuf>,
 }
 
 impl Start {
-    pub(crate) fn now(project: &Project) -> Start {
+    pub(crate) fn now(project: &Project, surroundings: &Surroundings) -> Start {
         let time = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-        Start { time, had_lock_file: lock_file(project).exists() }
+        Start { time, had_lock_file: lock_file(project).exists(), wrappers: surroundings.programs.clone() }
     }
 }
 
@@ -67,6 +68,7 @@ impl BuildInputs {
     pub(crate) fn take(project: &Project, units: &[Unit], toolchain: &Toolchain, start: &Start) -> BuildInputs {
         let mut cargo = Listing::new(project);
         cargo.add_configuration();
+        cargo.paths.extend(start.wrappers.iter().cloned());
         cargo.paths.extend([lock_file(project), project.manifest_path.clone()]);
         cargo.paths.extend(project.members.iter().map(|member| member.manifest_path.clone()));
         let home = cargo_home();
@@ -162,15 +164,14 @@ impl<'a> Listing<'a> {
         for name in ["rust-toolchain", "rust-toolchain.toml"] {
             self.paths.extend(here.ancestors().map(|folder| folder.join(name)));
         }
-        for folder in here.ancestors().map(|folder| folder.join(".cargo")).chain(cargo_home()) {
-            for path in [folder.join("config"), folder.join("config.toml")] {
-                // What a configuration includes is left for Cargo to find, on every run.
-                let text = fs::read_to_string(&path).unwrap_or_default();
-                let is_include =
-                    |line: &str| line.trim_start_matches([' ', '\t', '[', '"', '\'']).starts_with("include");
-                self.is_complete &= !text.lines().any(is_include);
-                self.paths.insert(path);
-            }
+        let folders = here.ancestors().map(|folder| folder.join(".cargo")).chain(cargo_home());
+        let given = self.project.settings().filter_map(|it| it.strip_prefix("--config=")).map(|it| here.join(it));
+        for path in folders.flat_map(|it| [it.join("config"), it.join("config.toml")]).chain(given) {
+            // What a configuration includes is left for Cargo to find, on every run.
+            let text = fs::read_to_string(&path).unwrap_or_default();
+            let is_include = |line: &str| line.trim_start_matches([' ', '\t', '[', '"', '\'']).starts_with("include");
+            self.is_complete &= !text.lines().any(is_include);
+            self.paths.insert(path);
         }
     }
 
@@ -188,7 +189,9 @@ impl<'a> Listing<'a> {
 
     /// Follows Cargo's rule: a script that names nothing to watch depends on its whole package.
     fn add_script_inputs(&mut self, package: &Path, generated: &Path, is_local: bool) {
-        let printed = generated.with_file_name("output");
+        // Cargo's new layout of the build folder has the second name.
+        let names = ["output", "run/stdout"].map(|name| generated.with_file_name(name));
+        let printed = names.iter().find(|it| it.is_file()).unwrap_or(&names[0]).clone();
         let text = fs::read(&printed).inspect_err(|_| self.is_complete = false).unwrap_or_default();
         let text = String::from_utf8_lossy(&text);
         let conditions = text

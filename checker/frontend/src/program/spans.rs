@@ -11,11 +11,11 @@ use super::tables::Expansion;
 impl Analysis<'_> {
     pub(crate) fn span(&self, InFile { file_id, value: range }: InFile<TextRange>) -> Span {
         match file_id {
-            HirFileId::FileId(file) => Span {
-                file: self.sources.id(self.db, file.file_id(self.db)),
-                start: range.start().into(),
-                end: range.end().into(),
-            },
+            HirFileId::FileId(file) => {
+                let file = file.file_id(self.db);
+                let range = self.db.files.original(file, range);
+                Span { file: self.sources.id(self.db, file), start: range.start, end: range.end }
+            }
             HirFileId::MacroFile(call) => {
                 let expansion = self.expansion(call);
                 let written = || self.written_span(call, range);
@@ -97,7 +97,7 @@ impl Analysis<'_> {
             let place = ra_ap_hir_expand::resolve_span(self.db, token);
             let span = self.span(InFile::new(place.file_id.into(), place.range));
             // What replaces a macro's variable has the range of its name, without the `$`.
-            let is_variable = place.file_text(self.db).as_bytes()[..span.start as usize].ends_with(b"$");
+            let is_variable = place.file_text(self.db).as_bytes()[..place.range.start().into()].ends_with(b"$");
             Span { start: span.start - u32::from(is_variable), ..span }
         })
     }

@@ -127,7 +127,7 @@ fn prepare(origin: &Origin, jobs: usize, reporter: &Reporter) -> Result<Library,
     for entry in walkdir::WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter().flatten() {
         let relative = entry.path().strip_prefix(root).unwrap_or(entry.path()).to_string_lossy().replace('\\', "/");
         let name = match origin {
-            Origin::Source(_) => Some(relative),
+            Origin::Source(_) => Some(relative.replace("stdarch/crates/std_detect/", "std_detect/")),
             Origin::Documentation(_) => path_of_page(&relative),
         };
         files.extend(name.filter(|name| is_wanted(name)).map(|name| (name, entry.into_path())));

@@ -7,23 +7,37 @@ pub(crate) const THREAD_LOCAL_MARKER: &str = "holding_initial_value";
 pub(crate) const HASH_TABLES: &str = "
 #![no_std]
 pub mod hash_map {
-    pub struct HashMap<K, V, S, A>(K, V, S, A);
+    pub struct HashMap<K, V, S, A = ()>(K, V, S, A);
     pub struct Iter<'a, K, V>(&'a K, &'a V);
     pub struct IterMut<'a, K, V>(&'a K, &'a mut V);
-    pub struct IntoIter<K, V, A>(K, V, A);
-    pub struct Drain<'a, K, V, A>(&'a mut (K, V, A));
-    pub struct ExtractIf<'a, K, V, F, A>(&'a mut (K, V, A), F);
-    pub struct RustcOccupiedEntry<'a, K, V, A>(&'a mut (K, V, A));
-    pub struct RustcVacantEntry<'a, K, V, A>(&'a mut (K, V, A));
+    pub struct IntoIter<K, V, A = ()>(K, V, A);
+    pub struct Drain<'a, K, V, A = ()>(&'a mut (K, V, A));
+    pub struct ExtractIf<'a, K, V, F, A = ()>(&'a mut (K, V, A), F);
+    pub struct RustcOccupiedEntry<'a, K, V, A = ()>(&'a mut (K, V, A));
+    pub struct RustcVacantEntry<'a, K, V, A = ()>(&'a mut (K, V, A));
 }
 pub mod hash_set {
-    pub struct HashSet<T, S, A>(T, S, A);
+    pub struct HashSet<T, S, A = ()>(T, S, A);
     pub struct Iter<'a, T>(&'a T);
-    pub struct IntoIter<T, A>(T, A);
-    pub struct Drain<'a, T, A>(&'a mut (T, A));
-    pub struct ExtractIf<'a, T, F, A>(&'a mut (T, A), F);
-    pub struct OccupiedEntry<'a, T, S, A>(&'a mut (T, S, A));
-    pub struct VacantEntry<'a, T, S, A>(&'a mut (T, S, A));
+    pub struct IntoIter<T, A = ()>(T, A);
+    pub struct Drain<'a, T, A = ()>(&'a mut (T, A));
+    pub struct ExtractIf<'a, T, F, A = ()>(&'a mut (T, A), F);
+    pub struct OccupiedEntry<'a, T, S, A = ()>(&'a mut (T, S, A));
+    pub struct VacantEntry<'a, T, S, A = ()>(&'a mut (T, S, A));
+}
+";
+
+/// Older versions of std choose their modules with another crate's macro.
+pub(crate) const CFG_IF: &str = "
+#![no_std]
+#[macro_export]
+macro_rules! cfg_if {
+    (if #[cfg($($condition:tt)*)] { $($then:tt)* } $(else $($rest:tt)+)?) => {
+        #[cfg(all($($condition)*))] $crate::cfg_if! { { $($then)* } }
+        #[cfg(not(all($($condition)*)))] $crate::cfg_if! { $($($rest)+)? }
+    };
+    ({ $($items:tt)* }) => { $($items)* };
+    () => {};
 }
 ";
 
@@ -135,8 +149,8 @@ const ADDITIONS: [(&str, &str); 4] = [
     // which is slow, and fails for a type that nests deeper than rust-analyzer follows.
     (
         "core/src/marker.rs",
-        "unsafe impl<T: PointeeSized> Send for T {}
-         unsafe impl<T: PointeeSized> Sync for T {}",
+        "unsafe impl<T: ?Sized> Send for T {}
+         unsafe impl<T: ?Sized> Sync for T {}",
     ),
     (
         "core/src/lib.rs",
@@ -151,6 +165,39 @@ const ADDITIONS: [(&str, &str); 4] = [
     ("alloc/src/vec/mod.rs", "pub fn from_array<T, const N: usize>(elements: [T; N]) -> Vec<T>;"),
 ];
 
+/// A file, a text that its newer versions have, and what is added to the others. rust-analyzer expects these of any std.
+const BACKPORTS: [(&str, &str, &str); 6] = [
+    (
+        "core/src/fmt/mod.rs",
+        "fn from_str(",
+        "impl<'a> Arguments<'a> {
+             pub unsafe fn new<const N: usize, const M: usize>(text: &'a [u8; N], values: &'a [rt::Argument<'a>; M]) -> Self;
+             pub const fn from_str(text: &'static str) -> Self;
+         }",
+    ),
+    (
+        "core/src/marker.rs",
+        "meta_sized",
+        "#[lang = \"pointee_sized\"] pub trait PointeeSized {} #[lang = \"meta_sized\"] pub trait MetaSized: PointeeSized {}",
+    ),
+    // The compiler used to import these macros by itself.
+    ("core/src/prelude/v1.rs", "unreachable", CORE_MACROS), ("core/src/prelude/common.rs", "unreachable", CORE_MACROS),
+    ("std/src/prelude/v1.rs", "unreachable", STD_MACROS),
+    ("std/src/prelude/common.rs", "unreachable", STD_MACROS),
+];
+
+// A glob takes the macros `panic` and `vec`, while private modules keep it from taking their namesakes.
+const CORE_MACROS: &str = "
+    pub use crate::{assert_eq, assert_ne, debug_assert, debug_assert_eq, debug_assert_ne, matches, r#try, todo, unimplemented,
+        unreachable, write, writeln};
+    mod only_macros { mod panic {} pub use crate::*; }
+    pub use self::only_macros::panic;";
+const STD_MACROS: &str = "
+    pub use crate::{assert_eq, assert_ne, dbg, debug_assert, debug_assert_eq, debug_assert_ne, eprint, eprintln, format,
+        is_x86_feature_detected, matches, print, println, r#try, thread_local, todo, unimplemented, unreachable, write, writeln};
+    mod only_macros { mod panic {} mod vec {} pub use crate::*; }
+    pub use self::only_macros::{panic, vec};";
+
 /// Edits one slimmed file, whose path is relative to the library's root.
 pub(super) fn apply(path: &str, mut text: String) -> String {
     for (_, start, rules) in MACROS.iter().filter(|(file, ..)| *file == path) {
@@ -161,6 +208,12 @@ pub(super) fn apply(path: &str, mut text: String) -> String {
     if MACROS.iter().any(|(file, _, rules)| *file == path && rules.contains(" any_")) {
         let start = text.find("macro_rules!").unwrap_or_default();
         text.insert_str(start, OPERATOR_MACROS);
+    }
+
+    for (file, sign, items) in BACKPORTS {
+        if file == path && !text.contains(sign) {
+            text.extend(["\n", items]);
+        }
     }
     text.extend(ADDITIONS.iter().filter(|(file, _)| *file == path).flat_map(|(_, items)| ["\n", items]));
     text

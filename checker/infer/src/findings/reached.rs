@@ -44,7 +44,7 @@ impl<'r> Reached<'r> {
                 next += 1;
             }
         }
-                let raced = all.iter().flat_map(|(_, evidence)| &evidence.raced).collect();
+        let raced = all.iter().flat_map(|(_, evidence)| &evidence.raced).collect();
         Reached { solver, all, solved: all_solved, functions, raced }
     }
 

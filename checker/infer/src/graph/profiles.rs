@@ -115,7 +115,7 @@ impl<'a> Surveyor<'a> {
         let longest_way =
             if subjects.len() > LONGEST_SMALL_CODE { LONGEST_WAY_IN_LARGE_CODE } else { LONGEST_WAY_TO_EFFECTS };
         profile.set(Profile::TOO_LONG, profile.has_effect() && with_effect.len() > longest_way);
-                profile
+        profile
     }
 
     fn look(&self, subject: &Subject) -> Arc<Look> {

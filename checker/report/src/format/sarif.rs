@@ -132,7 +132,7 @@ fn uri(path: &str) -> String {
     }
 }
 
-/// In a message, square brackets make a link.
+/// In a message, square brackets make a link, and braces a placeholder.
 fn escaped(text: &str) -> String {
-    text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]")
+    text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}")
 }

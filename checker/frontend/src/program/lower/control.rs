@@ -5,6 +5,7 @@ use ra_ap_hir_def::hir::{self, ExprId, LabelId, LoopSource, MatchArm, PatId};
 
 use super::patterns::is_irrefutable;
 use super::{Lowering, Scope, Target};
+use crate::configured_out;
 
 impl Lowering<'_, '_> {
     pub(super) fn block(
@@ -16,7 +17,15 @@ impl Lowering<'_, '_> {
         let label = name.map(|_| self.enter_target(name, false));
         let depth = self.frame.scopes.len();
         self.frame.scopes.push(Scope::default());
-        let statements = statements.iter().filter_map(|statement| self.statement(statement)).collect();
+        let mut statements: Vec<_> = statements.iter().filter(|it| !self.is_configured_out(it)).collect();
+        let tail =
+            match tail.map(|expr| (expr, self.is_configured_out(&hir::Statement::Expr { expr, has_semi: false }))) {
+                Some((_, true)) if let Some(&&hir::Statement::Expr { expr, has_semi: false }) = statements.last() => {
+                    statements.pop().map(|_| expr)
+                }
+                tail => tail.filter(|(_, is_out)| !is_out).map(|(expr, _)| expr),
+            };
+        let statements = statements.into_iter().filter_map(|statement| self.statement(statement)).collect();
         self.frame.scopes[depth].in_tail = true;
         let tail = tail.map(|tail| Box::new(self.value(tail)));
         let locals = self.frame.scopes.pop().unwrap_or_default().locals;
@@ -87,6 +96,17 @@ impl Lowering<'_, '_> {
         let label = self.frame.targets[index].next.unwrap_or_else(|| self.label());
         self.frame.targets[index].next = Some(label);
         ExprKind::Break { label, value: None }
+    }
+
+    fn is_configured_out(&self, statement: &hir::Statement) -> bool {
+        let (hir::Statement::Expr { expr, .. } | hir::Statement::Let { initializer: Some(expr), .. }) = *statement
+        else {
+            return false;
+        };
+        let source = self.source_map.expr_syntax(expr).ok();
+        source.is_some_and(|it| {
+            configured_out::covers(self.analysis.db, it.with_value(it.value.syntax_node_ptr()), self.owner)
+        })
     }
 
     fn statement(&mut self, statement: &hir::Statement) -> Option<Statement> {

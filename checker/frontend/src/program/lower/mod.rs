@@ -21,6 +21,7 @@ use rustc_hash::FxHashMap;
 
 use self::names::Names;
 use super::analysis::Analysis;
+use crate::configured_out;
 use crate::threads;
 
 /// A panic, in rust-analyzer or here, gives a body that is one gap.
@@ -157,12 +158,16 @@ impl<'a, 'db> Lowering<'a, 'db> {
         let (analysis, db) = (self.analysis, self.analysis.db);
         let blocks: Vec<_> = self.hir.blocks(db).map(|(_, items)| items).collect();
         self.gaps.extend(blocks.iter().flat_map(|items| analysis.scope_gaps(items)));
-        for (_, &call) in self.source_map.expansions() {
+        for (_, &call) in
+            self.source_map.expansions().filter(|(_, call)| !configured_out::is_inside(db, (**call).into()))
+        {
             self.gaps
                 .extend(analysis.macro_order_gap(call, self.owner, &blocks).or_else(|| analysis.expansion_gap(call)));
         }
         for diagnostic in self.source_map.diagnostics() {
-            if let ExpressionStoreDiagnostics::UnresolvedMacroCall { node, path } = diagnostic {
+            if let ExpressionStoreDiagnostics::UnresolvedMacroCall { node, path } = diagnostic
+                && !configured_out::covers(db, node.map(|it| it.syntax_node_ptr()), self.owner)
+            {
                 let span = analysis.span(node.map(|pointer| pointer.text_range()));
                 self.gaps
                     .push(Gap { span, reason: format!("the macro `{}` does not resolve", path.display_verbatim(db)) });

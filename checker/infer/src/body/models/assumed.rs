@@ -60,10 +60,8 @@ fn pass_arguments_on(frame: &mut Frame<'_>, callee: &Instance, args: &[Typed], r
     let krate = types.program.krate(function.krate);
     let has_spec = || types.library.function(callee.function, &callee.args).is_some();
     let is_constant = function.params.is_empty() && !function.name.contains(char::is_lowercase);
-let is_known = krate.in_workspace
-        || types.is_open(callee.function)
-        || types.is_vouched_for(callee.function)
-        || is_constant;
+    let is_known =
+        krate.in_workspace || types.is_open(callee.function) || types.is_vouched_for(callee.function) || is_constant;
     if !(is_known || frame.is_derived && !frame.is_foreign || has_spec()) {
         frame.evidence.assumed.insert((callee.function, frame.span));
     }
