@@ -15,3 +15,12 @@
   args: [--workspace]
   files: (\.rs|\.spec|(^|/)(Cargo\.toml|Cargo\.lock|det-check-baseline\.toml))$
   pass_filenames: false
+
+- id: det-check-binary
+  name: cargo det-check
+  description: Find nondeterminism in Rust code, with a released binary if there is one, whichever toolchain you use.
+  entry: integrations/hook.sh
+  language: script
+  args: [--workspace]
+  files: (\.rs|\.spec|(^|/)(Cargo\.toml|Cargo\.lock|det-check-baseline\.toml))$
+  pass_filenames: false

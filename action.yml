@@ -30,32 +30,44 @@ runs:
       run: |
         cd "$GITHUB_ACTION_PATH"
         sources=$(find Cargo.toml Cargo.lock annotations checker stdlib-specs -type f | LC_ALL=C sort)
-        key=$({ rustc -vV; git hash-object --stdin-paths <<< "$sources"; } | git hash-object --stdin)
+        key=$({ echo "$RUNNER_OS $RUNNER_ARCH ${ImageOS:-}"; git hash-object --stdin-paths <<< "$sources"; } | git hash-object --stdin)
         echo "key=$key" >> "$GITHUB_OUTPUT"
         echo "$RUNNER_TEMP/det-check/bin" >> "$GITHUB_PATH"
 
     - name: Restore the checker
       id: restore
       if: inputs.install == 'true'
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v5
       with:
         path: ${{ runner.temp }}/det-check
         key: det-check-${{ steps.build.outputs.key }}
 
-    - name: Build the checker
+    - name: Install the checker
       if: inputs.install == 'true' && steps.restore.outputs.cache-hit != 'true'
       shell: bash
+      env:
+        RELEASES: ${{ github.server_url }}/${{ github.action_repository }}/releases/download
+        REF: ${{ github.action_ref }}
       run: |
-        cargo install --locked --path "$GITHUB_ACTION_PATH" --root "$RUNNER_TEMP/det-check" \
-          --target-dir "$RUNNER_TEMP/det-check-build"
+        release=
+        if [[ $REF == v*.*.* ]]; then release=$RELEASES/$REF; fi
+        bash "$GITHUB_ACTION_PATH/integrations/install.sh" "$RUNNER_TEMP/det-check" "$release"
 
     # Saved before the check, since a job that fails saves nothing at its end.
     - name: Save the checker
       if: inputs.install == 'true' && steps.restore.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v5
       with:
         path: ${{ runner.temp }}/det-check
         key: det-check-${{ steps.build.outputs.key }}
+
+    - name: Add the source of std
+      shell: bash
+      env:
+        FOLDER: ${{ inputs.working-directory }}
+      run: |
+        cd -- "$FOLDER"
+        bash "$GITHUB_ACTION_PATH/integrations/add-source.sh"
 
     - name: Check
       id: check

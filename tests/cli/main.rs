@@ -7,6 +7,7 @@ mod commands;
 mod configuration;
 mod dependencies;
 mod engine;
+mod environment;
 mod explaining;
 mod files;
 mod integrations;

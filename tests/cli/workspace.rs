@@ -116,6 +116,12 @@ impl Run {
     }
 }
 
+#[cfg(unix)]
+pub(crate) fn script(workspace: &Workspace, name: &str, text: &str) {
+    workspace.write(name, format!("#!/bin/sh\n{text}\n"));
+    fs::set_permissions(workspace.path(name), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+}
+
 pub(crate) fn manifest(name: &str, rest: &str) -> String {
     format!("[package]\nname = \"{name}\"\nversion = \"0.1.0\"\nedition = \"2024\"\n{rest}\n")
 }

@@ -69,6 +69,7 @@ impl<'a> Loaded<'a> {
             None => Workspace::load_with(project, selection, reading, &show).map(|workspace| &*kept.insert(workspace)),
         };
         let workspace = workspace.map_err(Failure::of)?;
+        workspace.confirm(project, &show).map_err(Failure::of)?;
         for timing in workspace.timings() {
             timings.add(timing.phase, timing.duration);
         }

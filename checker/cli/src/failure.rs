@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use det_check_report::printable;
 
 /// The engine follows calls by recursion. Only the pages that it touches take up memory.
-const STACK_BYTES: usize = 1 << 30;
+const STACK_BYTES: usize = 1 << 27;
 
 /// The problem with its place, and then the remedy on a line that starts with `help: `.
 #[derive(Debug)]

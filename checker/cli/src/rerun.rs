@@ -1,9 +1,6 @@
 //! `cargo det-check rerun`: its flags, and their way to the dynamic check.
-#![cfg_attr(not(unix), allow(dead_code))]
 
-#[cfg(unix)]
 mod causes;
-#[cfg(unix)]
 mod command;
 
 use std::ffi::OsString;
@@ -12,7 +9,6 @@ use std::time::Duration;
 
 use clap::{ArgGroup, Args, ColorChoice, ValueEnum, ValueHint};
 
-#[cfg(unix)]
 pub(crate) use command::run;
 
 const EXAMPLES: &str = "\
@@ -155,11 +151,6 @@ struct BuildArguments {
 enum FormatName {
     Human,
     Json,
-}
-
-#[cfg(not(unix))]
-pub(crate) fn run(_: &RerunArguments) -> Result<std::process::ExitCode, crate::failure::Failure> {
-    Err(crate::failure::Failure::new("`rerun` needs the process groups of Unix", "on Windows, run it under WSL"))
 }
 
 fn duration(text: &str) -> Result<Duration, String> {

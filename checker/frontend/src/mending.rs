@@ -25,6 +25,8 @@ pub(crate) fn mend(mut text: String) -> (String, Pieces) {
     let file = parsed.syntax_node();
     shadowing::rename_type_parameters(&file, &mut text);
     let mut edits: Vec<Edit> = file.descendants().filter_map(ast::Impl::cast).filter_map(hoisted).flatten().collect();
+    let rules = file.descendants().filter_map(ast::MacroRules::cast).filter_map(|it| it.token_tree());
+    edits.extend(rules.flat_map(|it| it.syntax().children().skip(1).step_by(2)).flat_map(|it| without_semicolon(&it)));
     if !is_nfc(&text) {
         edits.extend(tokens(&file).filter_map(composed));
     }
@@ -72,6 +74,38 @@ fn apply(text: &str, mut edits: Vec<Edit>) -> (String, Pieces) {
 fn composed(token: SyntaxToken) -> Option<Edit> {
     (token.kind() == T![ident] && !is_nfc(token.text()))
         .then(|| (token.text_range().into(), vec![Piece::New(token.text().nfc().collect())]))
+}
+
+/// The compiler ignores a semicolon at the end of a macro that stands for an expression. Without it, a rule that
+/// yields one expression serves as a statement just as well.
+fn without_semicolon(rule: &SyntaxNode) -> Vec<Edit> {
+    let parts: Vec<_> = rule.children_with_tokens().filter(|it| !it.kind().is_trivia()).collect();
+    let [_, statement @ .., semicolon, _] = &parts[..] else { return Vec::new() };
+    let starts_an_expression = match statement {
+        [first, second, ..] if first.kind() == T![$] => {
+            second.kind() == T![crate] || statement.get(2).is_some_and(|it| it.kind() == T![.])
+        }
+        [first, ..] => {
+            matches!(first.kind(), T![ident] | T![return] | T![:] | T![*] | T![crate] | T![break] | T![continue])
+        }
+        [] => false,
+    };
+    if semicolon.kind() != T![;]
+        || !starts_an_expression
+        || statement.iter().any(|it| matches!(it.kind(), T![;] | T![let] | T![fn] | T![use]))
+    {
+        return Vec::new();
+    }
+    let mut edits = vec![(semicolon.text_range().into(), vec![Piece::New(" ".into())])];
+    // A call of another macro may stand for items, and then needs braces in place of the semicolon.
+    if let [.., bang, input] = statement
+        && bang.kind() == T![!]
+    {
+        let Range { start, end } = input.text_range().into();
+        edits
+            .extend([(start..start + 1, "{"), (end - 1..end, "}")].map(|(at, new)| (at, vec![Piece::New(new.into())])));
+    }
+    edits
 }
 
 /// An impl inside a body holds everywhere, and rust-analyzer only sees it there, unless the body is that of a `const _`.

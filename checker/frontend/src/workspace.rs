@@ -92,9 +92,7 @@ impl Workspace {
         let build =
             Build { project, units: &units, open, recipe, sample, toolchain: &toolchain, proc_macros: &proc_macros };
         let (db, loaded) = resolve_names(&built_in, &build, jobs, progress)?;
-        if loaded.inventory.may_not_compile {
-            build::confirm(project, selection, progress)?;
-        }
+
         clock.lap("names");
         let setup =
             Setup { description: project.description, selection: selection.clone(), reading, units, toolchain, inputs };
@@ -155,6 +153,16 @@ impl Workspace {
         Inputs { sources: self.db().files.inputs(), build: self.setup.inputs.clone() }
     }
 
+    /// Fails if there are signs that the code does not compile, and the compiler agrees.
+    #[doc(hidden)]
+    pub fn confirm(&self, project: &Project, progress: &dyn Fn(&str)) -> Result<(), Error> {
+        if self.loaded.inventory.may_not_compile {
+            build::confirm(project, &self.setup.selection, progress)
+        } else {
+            Ok(())
+        }
+    }
+
     #[doc(hidden)]
     pub fn warning(&self) -> Option<String> {
         self.setup.toolchain.warning()
@@ -208,9 +216,7 @@ impl Workspace {
             return Ok(false);
         }
         (self.loaded.inventory, self.loaded.sources) = surveyed?;
-        if self.loaded.inventory.may_not_compile {
-            build::confirm(project, selection, progress)?;
-        }
+
         clock.lap("names");
         self.timings = clock.timings;
         Ok(true)

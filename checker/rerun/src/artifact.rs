@@ -7,8 +7,7 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Read};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
+
 use std::path::{Component, Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -18,8 +17,8 @@ use walkdir::WalkDir;
 use crate::capture::{Capture, Spool};
 use crate::error::{Context, Result, fail};
 use crate::mask::Masks;
-use crate::pipe::CHUNK;
 use crate::signals;
+use crate::system::CHUNK;
 
 pub(crate) struct Artifacts(Vec<Pattern>);
 
@@ -116,12 +115,13 @@ impl Pattern {
             return fail("`--artifact` needs a path or a glob, and was given an empty one");
         }
         let components = Path::new(text).components().filter(|component| *component != Component::CurDir);
-        let is_literal =
-            |component: &Component<'_>| !component.as_os_str().as_bytes().iter().any(|it| b"*?[{\\".contains(it));
+        let is_literal = |component: &Component<'_>| {
+            !component.as_os_str().as_encoded_bytes().iter().any(|it| b"*?[{\\".contains(it))
+        };
         let root: PathBuf = components.clone().take_while(is_literal).collect();
         let rest: PathBuf = components.skip_while(is_literal).collect();
         let depth = rest.components().count();
-        let rest = rest.to_string_lossy();
+        let rest = rest.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
         let glob = GlobBuilder::new(&rest).literal_separator(true).build();
         let glob = glob.could_not(format_args!("understand `--artifact {text}`"))?;
         let depth_is_open = rest.contains("**") || (rest.contains('{') && depth > 1);
@@ -166,10 +166,9 @@ impl Pattern {
 }
 
 impl Stamp {
-    // det-check: allow(fs-metadata) a stamp is only compared with an earlier one of the same file
     fn new(metadata: Metadata) -> Stamp {
-        let changed = Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32);
-        Stamp { inode: metadata.ino(), len: metadata.len(), changed }
+        let (inode, changed) = crate::system::version_of(&metadata);
+        Stamp { inode, len: metadata.len(), changed }
     }
 }
 
@@ -180,7 +179,7 @@ fn is_absence(error: &io::Error) -> bool {
 /// A link to anything but a file stands for its target's name. This stops early at a signal.
 fn read(path: &Path, receive: &mut dyn FnMut(&[u8])) -> io::Result<()> {
     if !path.is_file() {
-        receive(fs::read_link(path)?.as_os_str().as_bytes());
+        receive(fs::read_link(path)?.as_os_str().as_encoded_bytes());
         return Ok(());
     }
     let mut file = File::open(path)?;
@@ -194,7 +193,7 @@ fn read(path: &Path, receive: &mut dyn FnMut(&[u8])) -> io::Result<()> {
     Ok(())
 }
 
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests {
     use super::*;
 

@@ -1,13 +1,13 @@
 //! Keeps one stream or file of a try: a digest to compare, and a copy on disk to show differences from.
 
 use std::fs::File;
-use std::os::unix::fs::FileExt;
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::rc::Rc;
 
 use crate::error::{Context, Result};
 use crate::mask::Masker;
-use crate::pipe::CHUNK;
 use crate::signals;
+use crate::system::CHUNK;
 
 /// A command that prints without end must not fill the disk. The rest is still in the digest.
 const MOST_KEPT: u64 = 4 << 30;
@@ -80,7 +80,10 @@ impl Store<'_> {
     /// A full disk ends the copy as the limit does, and the report says so if a diff needed more.
     fn append(&mut self, bytes: &[u8]) {
         let whole_so_far = self.spool.len - self.start == self.hasher.count();
-        if whole_so_far && self.spool.len < MOST_KEPT && self.spool.file.write_all_at(bytes, self.spool.len).is_ok() {
+        if whole_so_far
+            && self.spool.len < MOST_KEPT
+            && at(&self.spool.file, self.spool.len).and_then(|mut it| it.write_all(bytes)).is_ok()
+        {
             self.spool.len += bytes.len() as u64;
         }
         self.hasher.update(bytes);
@@ -92,7 +95,9 @@ impl Capture {
     pub(crate) fn read(&self, offset: u64, count: usize) -> Result<Vec<u8>> {
         signals::check()?;
         let mut bytes = vec![0; self.kept.saturating_sub(offset).min(count as u64) as usize];
-        self.file.read_exact_at(&mut bytes, self.start + offset).could_not("read a temporary file")?;
+        at(&self.file, self.start + offset)
+            .and_then(|mut it| it.read_exact(&mut bytes))
+            .could_not("read a temporary file")?;
         Ok(bytes)
     }
 
@@ -110,4 +115,8 @@ impl Capture {
         recorder.push(bytes.as_ref());
         recorder.finish(false)
     }
+}
+
+fn at(mut file: &File, offset: u64) -> io::Result<&File> {
+    file.seek(SeekFrom::Start(offset)).map(|_| file)
 }

@@ -12,8 +12,8 @@ use cargo_metadata::{Artifact, BuildScript, Message, Metadata, Package};
 use crate::error::{Context, Result, fail};
 use crate::invocation::Invocation;
 use crate::plan::CargoOptions;
-use crate::process::{self, Streams};
 use crate::report::{CargoTarget, Status, TargetKind};
+use crate::system::{self, Streams};
 
 const LIBRARY_PATH: &str = if cfg!(target_os = "macos") { "DYLD_FALLBACK_LIBRARY_PATH" } else { "LD_LIBRARY_PATH" };
 
@@ -177,7 +177,7 @@ fn cargo(options: &CargoOptions, arguments: &[&str]) -> Command {
 fn output(command: Command, what: &str) -> Result<Vec<u8>> {
     let mut stdout = Vec::new();
     let streams = Streams { stdin: None, stdout: &mut |chunk| stdout.extend_from_slice(chunk), stderr: None };
-    match process::run(command, streams, Duration::MAX)?.status {
+    match system::run(command, streams, Duration::MAX)?.status {
         Status::Exited { code: 0 } => Ok(stdout),
         status => fail(format!("{what} failed ({status}), so nothing was run")),
     }

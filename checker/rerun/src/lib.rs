@@ -2,8 +2,7 @@
 //! an input for which the tries differ.
 //!
 //! [`run`] turns a [`Plan`] into a [`Report`]. This crate knows nothing of the static check, whose
-//! findings arrive as [`Cause`]s. It needs process groups, so it is empty on systems other than Unix.
-#![cfg(unix)]
+//! findings arrive as [`Cause`]s.
 
 mod artifact;
 mod capture;
@@ -16,17 +15,17 @@ mod invocation;
 mod libtest;
 mod mask;
 mod pattern;
-mod pipe;
+
 mod plan;
-mod process;
+
 mod progress;
 mod reduce;
 mod report;
 mod runner;
 mod shrink;
 mod signals;
-mod stdin;
 mod surroundings;
+mod system;
 mod test_list;
 
 pub use crate::error::Error;

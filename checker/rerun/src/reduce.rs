@@ -1,9 +1,9 @@
 //! Shrinks an input file by running the command on smaller and smaller copies of it.
 
+use os_str_bytes::OsStrBytesExt;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
@@ -16,7 +16,7 @@ use crate::runner::{Input, Runner};
 use crate::shrink::{self, Demand};
 use crate::surroundings::temporary_folder;
 
-const PLACEHOLDER: &[u8] = b"{}";
+const PLACEHOLDER: &str = "{}";
 
 pub(crate) struct Reducer<'a> {
     options: &'a Reduce,
@@ -44,7 +44,7 @@ impl<'a> Reducer<'a> {
     // det-check: allow(env) the paths that the user gives are relative to the current folder
     pub(crate) fn new(options: &'a Reduce, plan: &Plan) -> Result<Reducer<'a>> {
         let action = format!("read `{}` for `--reduce`", options.input.display());
-        let resolved = fs::canonicalize(&options.input).could_not(&action)?;
+        let resolved = dunce::canonicalize(&options.input).could_not(&action)?;
         let Some(name) = options.input.file_name().filter(|_| resolved.is_file()) else {
             return fail(format!("`--reduce` needs a regular file, and `{}` is none", options.input.display()));
         };
@@ -64,7 +64,7 @@ impl<'a> Reducer<'a> {
             output_folder.display()
         ))?;
 
-        let copied = plan.in_copy.as_ref().and_then(|folder| fs::canonicalize(folder).ok());
+        let copied = plan.in_copy.as_ref().and_then(|folder| dunce::canonicalize(folder).ok());
         let file_in_copy = copied.and_then(|folder| resolved.strip_prefix(folder).ok().map(Path::to_owned));
         let folder = temporary_folder()?;
         Ok(Reducer { options, original, resolved, file_in_copy, stand_in: folder.path().join(name), _folder: folder })
@@ -112,19 +112,13 @@ impl<'a> Reducer<'a> {
     /// Puts the stand-in's path for `{}`, for the input's own path, and for that path in `--flag=PATH`.
     // det-check: allow(env) the paths that the user gives are relative to the current folder
     fn substitute(&self, argument: &OsStr) -> OsString {
-        let (mut rest, stand_in) = (argument.as_bytes(), self.stand_in.as_os_str().as_bytes());
-        let value_start = rest.iter().position(|&byte| byte == b'=').map_or(0, |equals| equals + 1);
-        for (flag, value) in [rest.split_at(0), rest.split_at(value_start)] {
-            if fs::canonicalize(OsStr::from_bytes(value)).is_ok_and(|path| path == self.resolved) {
-                return OsString::from_vec([flag, stand_in].concat());
-            }
+        let stand_in = self.stand_in.as_os_str();
+        let is_input = |path: &OsStr| dunce::canonicalize(path).is_ok_and(|path| path == self.resolved);
+        match argument.split_once('=') {
+            _ if is_input(argument) => stand_in.to_owned(),
+            Some((flag, value)) if is_input(value) => [flag, stand_in].join(OsStr::new("=")),
+            _ => argument.split(PLACEHOLDER).collect::<Vec<_>>().join(stand_in),
         }
-        let mut replaced = Vec::new();
-        while let Some(start) = rest.windows(PLACEHOLDER.len()).position(|window| window == PLACEHOLDER) {
-            replaced.extend([&rest[..start], stand_in].concat());
-            rest = &rest[start + PLACEHOLDER.len()..];
-        }
-        OsString::from_vec([&replaced, rest].concat())
     }
 
     fn input<'b>(&'b self, bytes: &'b [u8], delivery: Delivery) -> Input<'b> {

@@ -99,6 +99,7 @@ pub(crate) struct Outcome {
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub(crate) enum Status {
     Exited { code: i32 },
+    #[cfg_attr(windows, allow(dead_code))]
     Signaled { signal: i32 },
     TimedOut,
 }

@@ -11,12 +11,12 @@ use crate::error::{Context, Result, fail};
 use crate::invocation::Invocation;
 use crate::mask::Masks;
 use crate::plan::Plan;
-use crate::process::{self, Streams};
 use crate::progress::Progress;
 use crate::report::{Part, Remarks, Series, Status};
 use crate::signals;
-use crate::stdin::Recording;
 use crate::surroundings::Surroundings;
+use crate::system::Recording;
+use crate::system::{self, Streams};
 
 /// An input that is being reduced, and the places where a try looks for it.
 pub(crate) struct Input<'a> {
@@ -105,7 +105,7 @@ impl<'p> Runner<'p> {
             stdout: &mut |chunk| stdout.push(chunk),
             stderr: Some(&mut |chunk| stderr.push(chunk)),
         };
-        let ended = process::run(command, streams, self.plan.timeout)?;
+        let ended = system::run(command, streams, self.plan.timeout)?;
         self.left_running |= ended.left_running;
 
         let cut_off = ended.status == Status::TimedOut;

@@ -11,6 +11,11 @@ use crate::error::{Error, Result};
 /// The longest that any wait goes without looking for a signal.
 pub(crate) const TICK: Duration = Duration::from_millis(20);
 
+#[cfg(unix)]
+const ENDING_SIGNALS: [libc::c_int; 4] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT];
+#[cfg(windows)]
+const ENDING_SIGNALS: [libc::c_int; 2] = [libc::SIGINT, libc::SIGTERM];
+
 static RECEIVED: AtomicI32 = AtomicI32::new(0);
 
 /// Puts the earlier handlers back when it is dropped.
@@ -26,13 +31,14 @@ pub(crate) fn catch() -> Caught {
         // SAFETY: the handler only stores to an atomic.
         let earlier = unsafe { libc::signal(signal, record as extern "C" fn(libc::c_int) as libc::sighandler_t) };
         // Under `nohup` the run is meant to survive the terminal.
+        #[cfg(unix)]
         if signal == libc::SIGHUP && earlier == libc::SIG_IGN {
             // SAFETY: ignoring a signal runs no code.
             unsafe { libc::signal(signal, libc::SIG_IGN) };
         }
         (signal, earlier)
     };
-    Caught([libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT].map(install).into())
+    Caught(ENDING_SIGNALS.map(install).into())
 }
 
 pub(crate) fn check() -> Result<()> {

@@ -30,7 +30,7 @@ pub(crate) struct Surroundings {
 pub(crate) fn temporary_folder() -> Result<TempDir> {
     let parent = std::env::temp_dir();
     let folder =
-        fs::canonicalize(&parent).and_then(|parent| tempfile::Builder::new().prefix(PREFIX).tempdir_in(parent));
+        dunce::canonicalize(&parent).and_then(|parent| tempfile::Builder::new().prefix(PREFIX).tempdir_in(parent));
     folder.could_not(format_args!("create a folder in `{}` (set TMPDIR to a writable folder)", parent.display()))
 }
 
@@ -99,7 +99,7 @@ fn copy_shuffled(original: &Path, copy: &Path, rng: &mut fastrand::Rng) -> io::R
                 fs::create_dir(&to)?;
                 pending.push((from, to));
             } else if kind.is_symlink() {
-                std::os::unix::fs::symlink(fs::read_link(from)?, to)?;
+                crate::system::copy_link(&from, &to)?;
             } else if kind.is_file() {
                 let named = |error: io::Error| io::Error::new(error.kind(), format!("`{}`: {error}", from.display()));
                 fs::copy(&from, to).map_err(named)?;

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use crate::error::{Result, fail};
 use crate::invocation::Invocation;
-use crate::process::{self, Streams};
 use crate::report::Status;
+use crate::system::{self, Streams};
 
 /// More than this is not a list of tests, but a custom harness that took no notice of `--list`.
 const LONGEST_LIST: usize = 64 * 1024 * 1024;
@@ -60,7 +60,7 @@ fn names(executable: &Invocation, arguments: &[&str], timeout: Duration) -> Resu
     // A short timeout is meant for the tests, and must not make a list look like a custom harness.
     let timeout = timeout.max(Duration::from_secs(10));
     let ended =
-        process::run(command, Streams { stdin: None, stdout: &mut receive, stderr: Some(&mut |_| {}) }, timeout)?;
+        system::run(command, Streams { stdin: None, stdout: &mut receive, stderr: Some(&mut |_| {}) }, timeout)?;
     let listing = String::from_utf8_lossy(&listing);
     let names: BTreeSet<String> =
         listing.lines().filter_map(|line| line.strip_suffix(": test")).map(Into::into).collect();

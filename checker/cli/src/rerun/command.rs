@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, IsTerminal};
-use std::os::fd::AsFd;
+
 use std::process::ExitCode;
 
 use det_check_rerun::{CargoOptions, Error, Plan, Reduce, Subject, Threshold, VariedVariable, Verdict};
@@ -79,7 +79,11 @@ fn varied_variables(text: &str) -> Vec<VariedVariable> {
 /// Nobody means to type a program's input at a status line, so a terminal is no input.
 fn stdin() -> Result<Option<File>, Failure> {
     let stdin = io::stdin();
-    let copy = (!stdin.is_terminal()).then(|| stdin.as_fd().try_clone_to_owned().map(File::from));
+    #[cfg(unix)]
+    let handle = std::os::fd::AsFd::as_fd(&stdin);
+    #[cfg(windows)]
+    let handle = std::os::windows::io::AsHandle::as_handle(&stdin);
+    let copy = (!stdin.is_terminal()).then(|| handle.try_clone_to_owned().map(File::from));
     copy.transpose().map_err(|error| Failure::new(format!("cannot read standard input: {error}"), "add `</dev/null`"))
 }
 

@@ -27,7 +27,9 @@ const INSIDE_BUILD_SCRIPT: [&str; 4] = ["CARGO_CFG_TARGET_ARCH", "CARGO_ENCODED_
 /// [`Workspace::load`](crate::Workspace::load) makes Cargo start this same executable in place of `rustc`.
 pub fn wrap_rustc() -> Option<ExitCode> {
     let Some(inherited) = env::var_os(INHERITED) else {
-        crate::proc_macros::allow_questions();
+        // Only with this does rust-analyzer offer the protocol in which a proc macro can ask questions.
+        // SAFETY: this is the start of `main`, where there is no other thread.
+        unsafe { env::set_var("RUST_ANALYZER_USE_POSTCARD", "1") };
         return None;
     };
     let command: Vec<OsString> = env::args_os().skip(1).collect();

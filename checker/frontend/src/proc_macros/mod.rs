@@ -12,7 +12,7 @@ use ra_ap_hir_expand::proc_macro::ProcMacroLoadResult;
 
 use self::expander::Expander;
 use self::server::Servers;
-pub(crate) use self::server::allow_questions;
+
 use crate::Error;
 use crate::build::Unit;
 use crate::toolchain::Toolchain;

@@ -27,12 +27,6 @@ pub(super) struct Servers {
     answering: OnceLock<Result<ProcMacroClient, String>>,
 }
 
-/// rust-analyzer offers the protocol in which a macro can ask questions only if this variable is set.
-pub(crate) fn allow_questions() {
-    // SAFETY: the caller is the start of `main`, where there is no other thread.
-    unsafe { env::set_var("RUST_ANALYZER_USE_POSTCARD", "1") };
-}
-
 impl Servers {
     pub(super) fn new(toolchain: &Toolchain, scratch: &Path, jobs: usize) -> Servers {
         Servers {
@@ -61,11 +55,10 @@ impl Servers {
         let connect = |format: Option<ProtocolFormat>| {
             let mut child = self.command(&program, format).spawn()?;
             let (stdin, stdout) = child.stdin.take().zip(child.stdout.take()).expect("both streams are piped");
-            let answers: Box<dyn BufRead + Send + Sync> = match format {
-                Some(ProtocolFormat::BidirectionalPostcardPrototype) => Box::new(BufReader::new(stdout)),
-                _ => Box::new(BufReader::new(Answers { output: BufReader::new(stdout), line: Cursor::default() })),
-            };
-            Ok((Box::new(Process(child)) as _, Box::new(stdin) as _, answers))
+            let is_binary = matches!(format, Some(ProtocolFormat::BidirectionalPostcardPrototype));
+            let answers =
+                Answers { output: BufReader::new(stdout), is_binary, is_older: None, next: Cursor::default() };
+            Ok((Box::new(Process(child)) as _, Box::new(stdin) as _, Box::new(BufReader::new(answers)) as _))
         };
         let version = release.and_then(|it| it.parse().ok());
         ProcMacroClient::with_io_channels(&AbsPathBuf::assert_utf8(program.clone()), connect, version.as_ref(), count)
@@ -74,7 +67,7 @@ impl Servers {
 
     fn command(&self, program: &Path, format: Option<ProtocolFormat>) -> Command {
         let mut command = Command::new(program);
-        command.args(format.map(|it| format!("--format={it}")));
+        command.args(format.iter().flat_map(|it| ["--format".to_owned(), it.to_string()]));
         // The server copies each library to a temporary folder, which should be inside the target folder.
         command.env("TMPDIR", &self.scratch).env("TMP", &self.scratch);
         command.env("RUST_ANALYZER_INTERNALS_DO_NOT_USE", "this is unstable");
@@ -104,23 +97,45 @@ impl Drop for Process {
     }
 }
 
-/// The server's output, without what the macros have printed into it.
+/// The server's output, in the form that rust-analyzer expects.
 struct Answers {
     output: BufReader<ChildStdout>,
-    line: Cursor<Vec<u8>>,
+    is_binary: bool,
+    /// Known from the first answer, which tells the version.
+    is_older: Option<bool>,
+    next: Cursor<Vec<u8>>,
 }
 
 impl Read for Answers {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.line.fill_buf()?.is_empty() {
-            let mut line = Vec::new();
-            if self.output.read_until(b'\n', &mut line)? == 0 {
+        while self.next.fill_buf()?.is_empty() {
+            let mut answer = Vec::new();
+            if self.output.read_until(if self.is_binary { 0 } else { b'\n' }, &mut answer)? == 0 {
                 break;
             }
-            let start = (0..line.len()).find(|&at| ANSWERS.iter().any(|it| line[at..].starts_with(it.as_bytes())));
-            line.drain(..start.unwrap_or(line.len()));
-            self.line = Cursor::new(line);
+            if self.is_binary {
+                self.modernise(&mut answer);
+            } else {
+                // What comes before an answer is what a macro has printed.
+                let is_start = |&at: &usize| ANSWERS.iter().any(|it| answer[at..].starts_with(it.as_bytes()));
+                answer.drain(..(0..answer.len()).find(is_start).unwrap_or(answer.len()));
+            }
+            self.next = Cursor::new(answer);
         }
-        self.line.read(buffer)
+        self.next.read(buffer)
+    }
+}
+
+impl Answers {
+    /// The servers of Rust 1.95 and 1.96 count one more kind of answer, and end an expansion without two lists.
+    /// In a frame, a byte with a distance comes first, then the kind of message and then the kind of answer.
+    fn modernise(&mut self, frame: &mut Vec<u8>) {
+        const ANSWER: u8 = 1;
+        if let [3..=u8::MAX, ANSWER, kind, ..] = &mut frame[..]
+            && *self.is_older.get_or_insert(*kind == 2)
+        {
+            *kind = (*kind - 1).max(1);
+            frame.splice(frame.len() - 1.., [1, 1, 1, 0]);
+        }
     }
 }

@@ -11,10 +11,10 @@ use ra_ap_hir_expand::files::ErasedAstId;
 use ra_ap_hir_expand::{ExpandErrorKind, MacroCallId, MacroCallKind};
 use ra_ap_hir_ty::db::HirDatabase;
 use ra_ap_rustc_type_ir::inherent::Ty as _;
-use ra_ap_syntax::{AstNode, SyntaxError, T};
+use ra_ap_syntax::AstNode;
 
 use super::analysis::Analysis;
-use crate::database::Database;
+
 use crate::{configured_out, runaway};
 
 impl Analysis<'_> {
@@ -67,7 +67,7 @@ impl Analysis<'_> {
                     "it calls itself without end".to_owned()
                 }
                 Some(error) => error.render_to_string(self.db).message,
-                None if only_ends_in_a_semicolon(self.db, call, &failure.value) => return None,
+
                 None => format!("its output has a syntax error ({})", failure.value.first()?),
             }
         };
@@ -136,10 +136,4 @@ impl Analysis<'_> {
         self.adts().iter().for_each(|&id| _ = self.adt(id));
         self.statics().iter().for_each(|&id| _ = self.static_(id));
     }
-}
-
-/// The compiler ignores one at the end of a macro that stands for an expression.
-fn only_ends_in_a_semicolon(db: &Database, call: MacroCallId, errors: &[SyntaxError]) -> bool {
-    let last = call.parse_macro_expansion(db).value.0.syntax_node().last_token().filter(|it| it.kind() == T![;]);
-    last.is_some_and(|it| errors.iter().all(|error| error.range().start() >= it.text_range().start()))
 }

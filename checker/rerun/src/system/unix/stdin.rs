@@ -8,7 +8,8 @@ use std::io::{self, ErrorKind, PipeReader, PipeWriter, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
 
-use crate::pipe::{CHUNK, set_nonblocking};
+use super::pipe::set_nonblocking;
+use crate::system::CHUNK;
 
 pub(crate) struct Recording<'a> {
     /// `None` once it has ended.
