@@ -188,7 +188,7 @@ impl Draft<'_> {
         let description = Crate {
             name: name.to_owned(),
             package: name.to_owned(),
-            version: String::new(),
+            version: self.build.toolchain.release().to_owned(),
             features: cfgs.iter().filter_map(system).collect(),
             kind,
             in_workspace: kind != CrateKind::Standard,

@@ -98,9 +98,13 @@ pub(crate) struct Outcome {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub(crate) enum Status {
-    Exited { code: i32 },
+    Exited {
+        code: i32,
+    },
     #[cfg_attr(windows, allow(dead_code))]
-    Signaled { signal: i32 },
+    Signaled {
+        signal: i32,
+    },
     TimedOut,
 }
 

@@ -30,9 +30,11 @@ struct core::cell::RefMut, alloc::collections::binary_heap::PeekMut, std::sync::
 #[stream(stdout)] struct std::io::{Stdout, StdoutLock};
 #[stream(stderr)] struct std::io::{Stderr, StderrLock};
 #[stream(file)] struct std::fs::File;
-#[yields(child_process)] struct std::process::{ChildStdout, ChildStderr}, std::io::PipeReader;
+#[yields(child_process)] struct std::process::{ChildStdout, ChildStderr};
 #[stream(socket)] #[yields(network)] struct std::net::TcpStream, std::os::unix::net::UnixStream;
-#[stream(command)] struct std::process::ChildStdin, std::io::PipeWriter;
+#[stream(command)] struct std::process::ChildStdin;
+#[cfg(not(any(version = "1.85", version = "1.86")))] #[yields(child_process)] struct std::io::PipeReader;
+#[cfg(not(any(version = "1.85", version = "1.86")))] #[stream(command)] struct std::io::PipeWriter;
 // A formatter is a buffer, unless a library's caller passed it in.
 #[stream(api)] struct core::fmt::Formatter;
 #[failure] struct std::io::Error, core::fmt::Error;

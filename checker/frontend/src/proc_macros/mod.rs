@@ -1,6 +1,7 @@
 //! Loads compiled proc macros into the toolchain's own server for them.
 
 mod expander;
+mod protocol;
 mod server;
 
 use std::fs;

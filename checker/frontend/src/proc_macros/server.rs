@@ -1,19 +1,17 @@
-//! Starts the toolchain's server for proc macros, and keeps what the macros print out of its answers.
+//! Starts the toolchain's server for proc macros.
 
 use std::env;
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{BufReader, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::OnceLock;
 
 use ra_ap_base_db::{AbsPathBuf, ProcMacroLoadingError};
 use ra_ap_proc_macro_api::process::ProcessExit;
 use ra_ap_proc_macro_api::{ProcMacroClient, ProtocolFormat, ServerError};
 
+use super::protocol::{Answers, Requests};
 use crate::toolchain::Toolchain;
-
-/// How each of the server's answers starts.
-const ANSWERS: [&str; 4] = ["{\"ApiVersionCheck\":", "{\"ListMacros\":", "{\"ExpandMacro", "{\"SetConfig\":"];
 
 /// Each is started when it is first needed.
 #[derive(Debug)]
@@ -56,9 +54,10 @@ impl Servers {
             let mut child = self.command(&program, format).spawn()?;
             let (stdin, stdout) = child.stdin.take().zip(child.stdout.take()).expect("both streams are piped");
             let is_binary = matches!(format, Some(ProtocolFormat::BidirectionalPostcardPrototype));
-            let answers =
-                Answers { output: BufReader::new(stdout), is_binary, is_older: None, next: Cursor::default() };
-            Ok((Box::new(Process(child)) as _, Box::new(stdin) as _, Box::new(BufReader::new(answers)) as _))
+            let answers = Answers::new(stdout, is_binary);
+            let requests: Box<dyn Write + Send + Sync> =
+                if is_binary { Box::new(stdin) } else { Box::new(Requests::new(stdin)) };
+            Ok((Box::new(Process(child)) as _, requests, Box::new(BufReader::new(answers)) as _))
         };
         let version = release.and_then(|it| it.parse().ok());
         ProcMacroClient::with_io_channels(&AbsPathBuf::assert_utf8(program.clone()), connect, version.as_ref(), count)
@@ -94,48 +93,5 @@ impl ProcessExit for Process {
 impl Drop for Process {
     fn drop(&mut self) {
         _ = self.0.kill().and_then(|()| self.0.wait());
-    }
-}
-
-/// The server's output, in the form that rust-analyzer expects.
-struct Answers {
-    output: BufReader<ChildStdout>,
-    is_binary: bool,
-    /// Known from the first answer, which tells the version.
-    is_older: Option<bool>,
-    next: Cursor<Vec<u8>>,
-}
-
-impl Read for Answers {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.next.fill_buf()?.is_empty() {
-            let mut answer = Vec::new();
-            if self.output.read_until(if self.is_binary { 0 } else { b'\n' }, &mut answer)? == 0 {
-                break;
-            }
-            if self.is_binary {
-                self.modernise(&mut answer);
-            } else {
-                // What comes before an answer is what a macro has printed.
-                let is_start = |&at: &usize| ANSWERS.iter().any(|it| answer[at..].starts_with(it.as_bytes()));
-                answer.drain(..(0..answer.len()).find(is_start).unwrap_or(answer.len()));
-            }
-            self.next = Cursor::new(answer);
-        }
-        self.next.read(buffer)
-    }
-}
-
-impl Answers {
-    /// The servers of Rust 1.95 and 1.96 count one more kind of answer, and end an expansion without two lists.
-    /// In a frame, a byte with a distance comes first, then the kind of message and then the kind of answer.
-    fn modernise(&mut self, frame: &mut Vec<u8>) {
-        const ANSWER: u8 = 1;
-        if let [3..=u8::MAX, ANSWER, kind, ..] = &mut frame[..]
-            && *self.is_older.get_or_insert(*kind == 2)
-        {
-            *kind = (*kind - 1).max(1);
-            frame.splice(frame.len() - 1.., [1, 1, 1, 0]);
-        }
     }
 }

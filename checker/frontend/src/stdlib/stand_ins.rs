@@ -90,7 +90,7 @@ macro_rules! any_arithmetic {
 ";
 
 /// A file, the start of a macro's definition as its outline spells it, and the rules that replace its own.
-const MACROS: [(&str, &str, &str); 11] = [
+const MACROS: [(&str, &str, &str); 12] = [
     (BIT_OPERATORS, "macro_rules!shl_impl_all", "{ ($($t:ty)*) => { any_shift! { Shl shl $($t)* } } }"),
     (BIT_OPERATORS, "macro_rules!shr_impl_all", "{ ($($t:ty)*) => { any_shift! { Shr shr $($t)* } } }"),
     (
@@ -139,6 +139,14 @@ const MACROS: [(&str, &str, &str); 11] = [
         "alloc/src/macros.rs",
         "macro_rules!format",
         "{ ($($input:tt)*) => { $crate::fmt::format($crate::__export::format_args!($($input)*)) } }",
+    ),
+    // Some versions declare a function at each use.
+    (
+        "core/src/panic.rs",
+        "pub macro panic_2021",
+        "{ () => { $crate::panicking::panic(\"explicit panic\") },
+           (\"{}\", $shown:expr $(,)?) => {{ $crate::panicking::panic_display(&$shown); }},
+           ($($input:tt)+) => {{ $crate::panicking::panic_fmt($crate::const_format_args!($($input)+)); }} }",
     ),
     ("core/src/pin.rs", "pub macro pin", "($pinned:expr $(,)?) { $crate::pin::Pin::new_unchecked(&mut { $pinned }) }"),
 ];
