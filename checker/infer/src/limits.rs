@@ -156,6 +156,8 @@ pub(crate) const LONGEST_PLAIN_CODE: usize = 40;
 pub(crate) const LONGEST_SURVEYED_CODE: usize = 2500;
 /// So is one that would have more than this analysed on the ways to its effects.
 pub(crate) const LONGEST_WAY_TO_EFFECTS: usize = 24;
+/// A type argument with more references around it is unknown.
+pub(crate) const MOST_NESTED_REFERENCES: usize = 2;
 /// Code that leads to more functions than this is an engine of some kind, whose tables are nearly always its own affair.
 pub(crate) const LONGEST_SMALL_CODE: usize = 400;
 pub(crate) const LONGEST_WAY_IN_LARGE_CODE: usize = 6;

@@ -14,8 +14,8 @@ use crate::domain::{
     Taint, TaintBuilder, Target, Value,
 };
 use crate::facts::{Blame, Demand};
-use crate::limits::{CALL_STEPS, DEEPEST_GROWING_TYPE};
-use crate::program::{FnId, Instance, Owner, Ty, hash_of};
+use crate::limits::{CALL_STEPS, DEEPEST_GROWING_TYPE, MOST_NESTED_REFERENCES};
+use crate::program::{FnId, Instance, Owner, Ty, TyKind, hash_of};
 use crate::summary::{
     Aliases, Binding, CallSite, Channel, Chosen, Destination, Key, Output, Port, Question, Request, Seen, SharedDemand,
     Sighting, Subject, Substitution, Summary, Use, Via, specialise,
@@ -145,10 +145,15 @@ fn note_derived_call(frame: &mut Frame<'_>, callee: &Instance, receiver: &Typed)
 fn without_growth(frame: &Frame<'_>, subject: Subject) -> Subject {
     let program = frame.facts.program;
     let limit = frame.deepest_type;
-    let cut = |ty: &Ty| if program.depth(*ty) > limit { program.unknown } else { *ty };
+    let target = |ty: &Ty| if let TyKind::Ref { target, .. } = program.kind(*ty) { Some(target) } else { None };
+    // A dependency's blanket impl can call itself at `&T` and at `&mut T`, which doubles the instances at each level.
+    let is_piled_up =
+        |ty: Ty| frame.is_foreign && std::iter::successors(Some(ty), target).count() > MOST_NESTED_REFERENCES + 1;
+    let is_cut = |ty: Ty| limit >= DEEPEST_GROWING_TYPE && program.depth(ty) > limit || is_piled_up(ty);
+    let cut = |ty: &Ty| if is_cut(*ty) { program.unknown } else { *ty };
     let cut_all = |it: Instance| Instance { args: it.args.iter().map(cut).collect(), ..it };
     match subject {
-        _ if limit < DEEPEST_GROWING_TYPE => subject,
+        _ if !subject.types().iter().any(|ty| is_cut(*ty)) => subject,
         Subject::Body(instance) => Subject::Body(cut_all(instance)),
         Subject::Method(instance) => Subject::Method(cut_all(instance)),
         Subject::Drop(ty) => Subject::Drop(cut(&ty)),
