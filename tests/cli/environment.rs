@@ -207,7 +207,7 @@ fn a_toolchain_outside_the_range_is_named() {
 fn small_mistakes_are_pointed_out_and_lose_nothing() {
     let main = HASH_ORDER
         .replace("    for", "    // det_check: allow(hash-order) fine\n    // det-check: allow({rule}) fine\n    for");
-    let workspace = Workspace::with_main(&main);
+    let workspace = Workspace::with_main(&format!("// `det-check: allow` is only mentioned here.\n{main}"));
     let settings = "[workspace]\n[package.metadata.det-check]\nexclude = [\"src/generatd\", \"tests\"]";
     workspace.write("Cargo.toml", manifest("app", settings)).write("tests/slow.rs", "").write("out.sarif", "old");
     let run = workspace.run("--format sarif -o out.sarif").exits_with(1);
@@ -218,7 +218,7 @@ fn small_mistakes_are_pointed_out_and_lose_nothing() {
         run.stdout
     );
     let written = workspace.read("out.sarif");
-    assert!(written.contains("no rule `{{rule}}`"));
+    assert!(written.contains("no rule `{{rule}}`") && !written.contains("``det-check"));
 
     // The result is cached by now, so only the report is longer than the limit.
     let mut limited = isolated("sh", &workspace.path(""));

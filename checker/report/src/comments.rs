@@ -109,7 +109,8 @@ fn near_miss(comment: &str) -> Option<&str> {
     let (name, rest) = comment.lines().next()?.split_once(':')?;
     let is_directive = ["allow", "input"].iter().any(|it| rest.trim_start().starts_with(it));
     let spelling = || name.trim().to_lowercase().replace("cargo", "").replace([' ', '-', '_'], "");
-    (is_directive && strsim::osa_distance(&spelling(), "detcheck") <= 1).then(|| name.trim())
+    let is_quoted = name.contains(['`', '"', '\'']);
+    (is_directive && !is_quoted && strsim::osa_distance(&spelling(), "detcheck") <= 1).then(|| name.trim())
 }
 
 fn parse(comment: &str) -> Result<Option<Directive>, Fault> {

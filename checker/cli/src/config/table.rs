@@ -43,9 +43,8 @@ impl Exclusion {
 
     pub(super) fn matches_on_disk(&self) -> bool {
         let is_built = |it: &walkdir::DirEntry| it.file_name() == ".git" || it.path().join("CACHEDIR.TAG").exists();
-        let entries =
-            walkdir::WalkDir::new(&self.folder).into_iter().filter_entry(|it| it.depth() == 0 || !is_built(it));
-        entries.flatten().any(|it| self.matches(it.path()))
+        let entries = walkdir::WalkDir::new(&self.folder).sort_by_file_name().into_iter();
+        entries.filter_entry(|it| it.depth() == 0 || !is_built(it)).flatten().any(|it| self.matches(it.path()))
     }
 
     pub(super) fn complaint(&self) -> String {
