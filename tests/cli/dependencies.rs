@@ -70,6 +70,22 @@ fn deps_lists_where_nondeterminism_enters_and_what_is_assumed() {
 }
 
 #[test]
+fn an_impl_shows_only_the_type_arguments_that_it_asks_a_trait_of() {
+    let library = r#"use std::fmt::{Debug, Formatter, Result};
+        pub struct Index<T>(u32, std::marker::PhantomData<T>);
+        pub struct Holder<T>(T);
+        pub fn both<T>(value: T) -> (Index<T>, Holder<T>) { (Index(0, Default::default()), Holder(value)) }
+        impl<T> Debug for Index<T> { fn fmt(&self, f: &mut Formatter) -> Result { self.0.fmt(f) } }
+        impl<T: Debug> Debug for Holder<T> { fn fmt(&self, f: &mut Formatter) -> Result { self.0.fmt(f) } }"#;
+    let main = r#"fn main() {
+    let (index, holder) = kit::both(std::ptr::NonNull::from(&1));
+    println!("{index:?}");
+    println!("{holder:?}");
+}"#;
+    assert_eq!(with_kit(main, library).run("--format short").findings(), ["src/main.rs:4 error[address]"]);
+}
+
+#[test]
 fn an_address_counts_if_a_dependency_hands_it_out_and_not_if_it_only_uses_it() {
     let library = "pub fn identity(text: &str) -> usize { text.as_ptr() as usize }
         pub fn offset(whole: &str, part: &str) -> usize { identity(part) - identity(whole) }";

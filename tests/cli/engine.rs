@@ -71,6 +71,43 @@ fn without_a_budget_every_leak_is_still_found_and_says_that_it_is_coarse() {
     assert_eq!(notes("--strict --no-cache"), 0);
 }
 
+#[test]
+fn coarse_code_keeps_each_static_that_its_callees_write() {
+    for name in ["A", "B", "C"] {
+        let workspace = Workspace::with_main(&format!(
+            "use std::sync::atomic::{{AtomicU32, Ordering::SeqCst}};
+            static A: AtomicU32 = AtomicU32::new(0);
+            static B: AtomicU32 = AtomicU32::new(0);
+            static C: AtomicU32 = AtomicU32::new(0);
+            fn reset() {{ A.store(0, SeqCst); B.store(0, SeqCst); C.store(0, SeqCst); }}
+            fn inner() {{ reset(); {name}.store(std::process::id(), SeqCst); }}
+            fn outer() {{ inner() }}
+            fn main() {{ outer(); println!(\"{{}}\", {name}.load(SeqCst)); }}"
+        ));
+        let run = workspace.run("--strict --no-cache --step-budget 0 --format short").exits_with(1);
+        assert_eq!(run.findings(), ["src/main.rs:6 error[process-id]"], "{name}");
+    }
+}
+
+#[test]
+fn a_call_of_unknown_code_is_followed_through_a_huge_recursive_group() {
+    const MEMBERS: usize = 200;
+    let filler = ["n"; 60].join(" ^ ");
+    let member = |at| format!("fn step{at}(n: u32) {{ if n > 0 {{ step{}(({filler}) / 2) }} }}\n", at + 1);
+    let workspace = Workspace::with_main(&format!(
+        "fn nest(n: u32, visit: &mut dyn FnMut(u32)) {{ if n > 0 {{ nest(n - 1, &mut |it| visit(it)) }} else {{ visit(1) }} }}
+        fn last(n: u32) {{ println!(\"{{}}\", std::process::id()); step0(n); a() }}
+        fn a() {{ b() }} fn b() {{ c() }} fn c() {{ d() }} fn d() {{}} // puts the group above `idle`
+        {}fn step{MEMBERS}(n: u32) {{ last(n / 2) }}
+        fn idle() {{ nest(9, &mut |_| ()) }}
+        fn main() {{ idle(); nest(9, &mut |it| step0(it)) }}",
+        (0..MEMBERS).map(member).collect::<String>()
+    ));
+    let run = |jobs| workspace.run(&format!("--strict --no-cache --format short --jobs {jobs}")).exits_with(1);
+    assert_eq!(run(1).findings(), ["src/main.rs:2 error[process-id]"]);
+    assert_eq!(run(1).stdout, run(8).stdout);
+}
+
 fn shuffled(seed: u64) -> Workspace {
     let mut random = fastrand::Rng::with_seed(seed);
     let mut permuted = |lines: &[&str]| {

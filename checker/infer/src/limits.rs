@@ -118,6 +118,8 @@ pub(crate) const COSTLY_SUMMARY: u64 = 50_000;
 pub(crate) const DEEPEST_CAPTURED_CODE: u32 = 4;
 /// A recursive group with more expressions than this has only its general summaries.
 pub(crate) const LARGEST_SPECIALISED_GROUP: u32 = 1000;
+/// One with more is solved once for all the calls of unknown code that lead to it from one height.
+pub(crate) const LARGEST_GROUP_SOLVED_AGAIN: u32 = 20_000;
 /// The specialised summaries of one function inside one recursive group.
 pub(crate) const MOST_RECURSIVE_KEYS: u32 = 8;
 /// In a group that has run out of steps, a callee with a heavier summary is taken to be shapeless too.

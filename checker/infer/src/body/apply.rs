@@ -173,7 +173,8 @@ fn instantiate_summary(
     let mut application = Application { result: substitution.value(&summary.result), ..Application::default() };
     let emerging = substitution.emerging.map(|hop| Hop { kind: HopKind::Written, ..hop });
     let substitution = &Substitution { emerging, ..*substitution };
-    for (location, slot) in summary.store.slots() {
+    let is_repeat = repeated_writes(frame, summary);
+    for (location, slot) in summary.store.slots().iter().filter(|(location, _)| !is_repeat(location)) {
         let Some(path) = location.input() else {
             let cell = Slot { value: substitution.value(&slot.value), ..slot.clone() };
             application.cells.push((substitution.renamed(*location), cell));
@@ -199,6 +200,19 @@ fn instantiate_summary(
         application.abandoned.extend((is_unseen && !sequence.pending.is_never()).then(|| sequence.clone()));
     }
     application
+}
+
+/// A coarse summary writes the same to each static and lost cell, and that names all of them. Coarse code that calls
+/// it learns nothing from more than one of those writes.
+fn repeated_writes(frame: &Frame<'_>, summary: &Summary) -> impl Fn(&Location) -> bool + use<> {
+    let is_shared = |location: &Location| location.input().is_some_and(|it| it.is_global());
+    let slots = if frame.is_coarse && summary.is_coarse { summary.store.slots() } else { &[] };
+    let kept = slots
+        .iter()
+        .filter(|(location, _)| is_shared(location))
+        .max_by_key(|(_, slot)| slot.value.weight())
+        .map(|it| it.0);
+    move |location| kept.is_some_and(|kept| kept != *location) && is_shared(location)
 }
 
 fn instantiate_output(

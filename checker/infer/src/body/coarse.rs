@@ -65,6 +65,7 @@ pub(crate) fn coarse_hop(facts: Facts<'_>, subject: &Subject) -> Hop {
 pub(crate) fn summarise_coarsely(facts: Facts<'_>, summaries: &dyn Summaries, request: &Request) -> Evaluation {
     let (subject, types) = (&request.subject, facts.types);
     let mut frame = frame_of(facts, summaries, subject);
+    frame.is_coarse = true;
     let hop = coarse_hop(facts, subject);
     let mut survey = Survey::new(&mut frame, false);
     survey.run(subject, request.key.checking);
@@ -72,8 +73,9 @@ pub(crate) fn summarise_coarsely(facts: Facts<'_>, summaries: &dyn Summaries, re
     let Effects { outputs, output_before_exit, spawned, written, .. } = std::mem::take(&mut frame.effects);
     spawned.iter().for_each(|thread| origins.add(&thread.clone().into()));
     outputs.values().for_each(|output| note_globals(&mut globals, &output.taint()));
-    globals
-        .extend(written.iter().filter_map(|place| place.location.input()).map(|it| it.root_path()).filter(is_global));
+    globals.extend(
+        written.iter().filter_map(|place| place.location.input()).map(|it| it.root_path()).filter(InputPath::is_global),
+    );
 
     let params = subject.param_types(types);
     let inputs: Vec<_> = (0..params.len()).map(InputPath::param).chain(globals.iter().copied()).collect();
@@ -255,15 +257,11 @@ impl<'s, 'a> Survey<'s, 'a> {
 /// A cell that the body reaches through anything may be one that its caller has lost track of.
 fn note_globals(globals: &mut BTreeSet<InputPath>, taint: &Taint) {
     for label in taint.inputs() {
-        globals.extend(Some(label.path.root_path()).filter(is_global));
+        globals.extend(Some(label.path.root_path()).filter(InputPath::is_global));
         let cells = label
             .path
             .accesses()
             .filter_map(|(access, _)| if let Access::Cell(tag) = access { Some(tag) } else { None });
         globals.extend(cells.filter(|tag| *tag != Tag::ANY).map(|tag| InputPath::new(Root::LostCells(tag))));
     }
-}
-
-fn is_global(root: &InputPath) -> bool {
-    matches!(root.root(), Root::Static(_) | Root::LostCells(_))
 }

@@ -31,6 +31,8 @@ pub(crate) struct Frame<'a> {
     pub(crate) is_derived: bool,
     /// It is the code of a dependency, which counts as derived too.
     pub(crate) is_foreign: bool,
+    /// It makes a coarse summary.
+    pub(crate) is_coarse: bool,
     /// The rule of a source that the call under evaluation is, and that only serves a dependency's own ends.
     pub(crate) muted: Option<Rule>,
     /// How deeply the type arguments of the code nest.

@@ -35,6 +35,7 @@ pub(crate) fn bare_frame<'a>(
         body: None,
         is_derived: function.derived || is_foreign,
         is_foreign,
+        is_coarse: false,
         muted: None,
         deepest_type: 0,
         sorts_maps: false,

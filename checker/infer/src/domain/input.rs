@@ -115,6 +115,11 @@ impl InputPath {
         InputPath::new(Root::Param(at as u32))
     }
 
+    /// It lies in a static or a lost cell.
+    pub(crate) fn is_global(&self) -> bool {
+        matches!(self.root(), Root::Static(_) | Root::LostCells(_))
+    }
+
     pub(crate) fn root(&self) -> Root {
         let number = || u32::from_be_bytes([0, self.0[1], self.0[2], self.0[3]]);
         match self.0[0] {

@@ -107,6 +107,27 @@ impl Types<'_> {
         })
     }
 
+    /// The type arguments whose values a method can look at. An impl cannot where it asks for no trait, as that of a
+    /// typed index does not.
+    pub(crate) fn args_for(&self, method: FnId, ty: Ty) -> Vec<Ty> {
+        let mut args = self.type_args(ty).to_vec();
+        let code =
+            (self.is_open_adt(ty) && !args.is_empty()).then(|| self.code_in_dependency(&self.method_at(method, &[ty])));
+        if let Some(code) = code.flatten() {
+            let bounds = self.program.bounds(code.function).iter();
+            let asked =
+                bounds.filter(|it| self.library.trait_class(it.id) != TraitClass::Marker).flat_map(|it| it.args.iter());
+            let asked: Vec<_> = asked.map(|it| self.program.substitute(*it, &code.args)).collect();
+            let may_be_asked = |arg| asked.iter().any(|it| self.mentions(*it, arg) || self.mentions(*it, self.unknown));
+            args.retain(|arg| !code.args.contains(arg) || may_be_asked(*arg));
+        }
+        args
+    }
+
+    pub(crate) fn mentions(&self, ty: Ty, part: Ty) -> bool {
+        ty == part || self.type_args(ty).iter().any(|inner| self.mentions(*inner, part))
+    }
+
     /// Whether it is a dependency's own design of a hash table: it has a random hasher, and no table to give that to.
     pub(crate) fn is_seeded_table(&self, ty: Ty) -> bool {
         self.is_open_adt(ty)

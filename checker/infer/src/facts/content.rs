@@ -442,6 +442,7 @@ impl Types<'_> {
                 (Some(fields), _) => types(fields),
                 // Neither an allocator nor a hasher is among the contents.
                 (_, Class::Map(_)) => self.type_args(ty).iter().take(2).copied().collect(),
+                (_, Class::Opaque) if let Content::Special(method) = content => self.args_for(method, ty),
                 (_, Class::Opaque) => self.type_args(ty).to_vec(),
                 _ => self.type_args(ty).iter().take(1).copied().collect(),
             },

@@ -15,7 +15,7 @@ use super::worklist::{self, Lower, Solution, Solved};
 use crate::domain::Code;
 use crate::facts::Facts;
 use crate::graph::CallGraph;
-use crate::limits::LARGEST_SPECIALISED_GROUP;
+use crate::limits::{LARGEST_GROUP_SOLVED_AGAIN, LARGEST_SPECIALISED_GROUP};
 use crate::program::Ty;
 use crate::summary::{Request, Signature, Subject, Summaries, Summary, SummaryId};
 
@@ -23,12 +23,16 @@ pub(crate) struct Solver<'a> {
     pub(crate) facts: Facts<'a>,
     pub(crate) graph: &'a CallGraph,
     table: Solution,
-    /// The general summaries of each component's members.
-    general: Vec<OnceLock<Vec<Option<SummaryId>>>>,
+    general: Vec<OnceLock<Members>>,
     specialised: DashMap<Request, Arc<OnceLock<SummaryId>>, FxBuildHasher>,
     /// Calls of unknown code, by the height below which they take the summaries of others.
     borrowed: DashMap<(Request, u32), Arc<OnceLock<SummaryId>>, FxBuildHasher>,
+    /// The same for the huge groups that those lead to, by their positions.
+    borrowed_groups: DashMap<(usize, u32), Arc<OnceLock<Members>>, FxBuildHasher>,
 }
+
+/// The general summaries of a component's members.
+type Members = Vec<Option<SummaryId>>;
 
 /// The greatest height of the code that a request names, and whether it comes after the general
 /// summaries of that height.
@@ -46,8 +50,16 @@ struct Schedule<'s> {
 struct Below<'s> {
     solver: &'s Solver<'s>,
     level: Level,
-    /// The worklist is that of a [borrowed](Solver::borrow) summary.
-    is_lender: bool,
+    role: Role,
+}
+
+/// Besides lower levels, a worklist waits only for one of a later role.
+#[derive(Clone, Copy)]
+enum Role {
+    Ordinary,
+    /// Solves a [borrowed](Solver::borrow) summary.
+    LendsCall,
+    LendsGroup,
 }
 
 impl<'a> Solver<'a> {
@@ -60,6 +72,7 @@ impl<'a> Solver<'a> {
             general,
             specialised: DashMap::default(),
             borrowed: DashMap::default(),
+            borrowed_groups: DashMap::default(),
         }
     }
 
@@ -101,12 +114,17 @@ impl<'a> Solver<'a> {
 
     fn general(&self, position: usize) -> &[Option<SummaryId>] {
         self.general[position].get_or_init(|| {
-            let component = &self.graph.components[position];
-            let requests = component.members.iter().filter(|it| self.has_general(it)).cloned().map(Request::general);
-            let below = self.below(Level(component.height, false));
-            let mut ids = worklist::solve(self.facts, &below, &self.table, &requests.collect::<Vec<_>>()).into_iter();
-            component.members.iter().map(|it| self.has_general(it).then(|| ids.next()).flatten()).collect()
+            let below = self.below(Level(self.graph.components[position].height, false));
+            self.solve_component(position, &below)
         })
+    }
+
+    fn solve_component(&self, position: usize, below: &Below<'_>) -> Members {
+        let members = &self.graph.components[position].members;
+        let requests: Vec<_> =
+            members.iter().filter(|it| self.has_general(it)).cloned().map(Request::general).collect();
+        let mut ids = worklist::solve(self.facts, below, &self.table, &requests).into_iter();
+        members.iter().map(|it| self.has_general(it).then(|| ids.next()).flatten()).collect()
     }
 
     /// A subject that is given code of an erased type is only ever wanted for some particular code.
@@ -152,14 +170,27 @@ impl<'a> Solver<'a> {
         let height = 1 << caller.0.ilog2();
         let row = self.borrowed.entry((request.clone(), height)).or_default().clone();
         let id = *row.get_or_init(|| {
-            let below = Below { is_lender: true, ..self.below(Level(height, false)) };
+            let below = Below { role: Role::LendsCall, ..self.below(Level(height, false)) };
             worklist::solve(self.facts, &below, &self.table, std::slice::from_ref(request))[0]
         });
         (id, self.solved(id).summary.clone())
     }
 
+    /// A huge group would use up the budget of each call that leads to it, and be solved again for each.
+    fn borrow_from_huge_group(&self, request: &Request, level: Level) -> Option<(SummaryId, Arc<Summary>)> {
+        let position = self.graph.position(&request.subject).filter(|_| request.is_general())?;
+        let component =
+            Some(&self.graph.components[position]).filter(|it| it.recursive_size > LARGEST_GROUP_SOLVED_AGAIN)?;
+        let member = component.members.binary_search(&request.subject).ok()?;
+
+        let row = self.borrowed_groups.entry((position, level.0)).or_default().clone();
+        let below = Below { role: Role::LendsGroup, ..self.below(level) };
+        let id = row.get_or_init(|| self.solve_component(position, &below))[member]?;
+        Some((id, self.solved(id).summary.clone()))
+    }
+
     fn below(&self, level: Level) -> Below<'_> {
-        Below { solver: self, level, is_lender: false }
+        Below { solver: self, level, role: Role::Ordinary }
     }
 }
 
@@ -192,7 +223,11 @@ impl Lower for Below<'_> {
             return Some(self.solver.shared(request, level));
         }
         let is_unknown_code = matches!(request.subject, Subject::Callable(_)) && !request.key.is_optional;
-        (is_unknown_code && level > self.level && !self.is_lender).then(|| self.solver.borrow(request, self.level))
+        match self.role {
+            Role::Ordinary => (is_unknown_code && level > self.level).then(|| self.solver.borrow(request, self.level)),
+            Role::LendsCall => self.solver.borrow_from_huge_group(request, self.level),
+            Role::LendsGroup => None,
+        }
     }
 
     fn has(&self, request: &Request) -> bool {

@@ -41,7 +41,7 @@ fn adds_context(types: &Types<'_>, callee: &Instance, args: &[Typed], result: Ty
         && is_result(result)
         && matches!(types.kind(success), TyKind::Param(_))
         && types.program.bounds(callee.function).iter().all(|it| !it.args.contains(&success))
-        && function.params.iter().skip(1).all(|it| !mentions(types, it.ty, success))
+        && function.params.iter().skip(1).all(|it| !types.mentions(it.ty, success))
 }
 
 fn with_context(frame: &mut Frame<'_>, callee: &Instance, args: &[Typed], result: Ty) -> Value {
@@ -109,7 +109,7 @@ fn pass_arguments_on(frame: &mut Frame<'_>, callee: &Instance, args: &[Typed], r
         taint.add(&frame.originate(Rule::HashOrder, &types.type_name(types.referent(param.ty)), true, arg.span));
     }
     let holders = |bound: &TraitRef| -> Vec<_> {
-        let holding = function.params.iter().zip(args).filter(|(it, _)| mentions(types, it.ty, bound.args[0]));
+        let holding = function.params.iter().zip(args).filter(|(it, _)| types.mentions(it.ty, bound.args[0]));
         holding.map(|(_, arg)| arg).collect()
     };
     let is_only_bound = |bound: &TraitRef| {
@@ -389,8 +389,4 @@ fn shaped(frame: &mut Frame<'_>, value: Value, ty: Ty) -> Value {
         }
         _ => value,
     }
-}
-
-fn mentions(types: &Types<'_>, ty: Ty, part: Ty) -> bool {
-    ty == part || types.type_args(ty).iter().any(|inner| mentions(types, *inner, part))
 }

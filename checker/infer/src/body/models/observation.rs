@@ -164,7 +164,7 @@ fn visit_parts(frame: &mut Frame<'_>, observation: &Observation, value: &Value, 
         _ => {
             let flat = value.flattened();
             types
-                .type_args(ty)
+                .args_for(observation.method, ty)
                 .iter()
                 .fold(frame.store.taint_of(value), |all, ty| all.union(&visit(frame, observation, &flat, *ty)))
         }
