@@ -86,6 +86,25 @@ fn an_impl_shows_only_the_type_arguments_that_it_asks_a_trait_of() {
 }
 
 #[test]
+fn a_type_with_a_random_hasher_is_a_table_only_if_it_has_room_for_entries() {
+    let library = "use std::{fmt::{Debug, Formatter, Result}, hash::RandomState};
+        pub struct Settings { capacity: Option<usize>, hasher: RandomState }
+        pub fn settings() -> Settings { Settings { capacity: None, hasher: RandomState::new() } }
+        #[derive(Default)] pub struct Picker(RandomState);
+        impl Picker { pub fn pick(&self) -> u64 { std::hash::BuildHasher::hash_one(&self.0, 1) } }
+        #[derive(Default)] pub struct Table { slots: Option<Vec<u8>>, hasher: RandomState }
+        impl Debug for Settings { fn fmt(&self, f: &mut Formatter) -> Result { self.capacity.fmt(f) } }
+        impl Debug for Table { fn fmt(&self, f: &mut Formatter) -> Result { self.slots.fmt(f) } }";
+    let main = r#"fn main() {
+    println!("{:?}", kit::settings());
+    println!("{:?}", kit::Table::default());
+    println!("{}", kit::Picker::default().pick());
+}"#;
+    let expected = ["src/main.rs:3 error[hash-order]", "src/main.rs:4 error[random]"];
+    assert_eq!(with_kit(main, library).run("--format short").findings(), expected);
+}
+
+#[test]
 fn an_address_counts_if_a_dependency_hands_it_out_and_not_if_it_only_uses_it() {
     let library = "pub fn identity(text: &str) -> usize { text.as_ptr() as usize }
         pub fn offset(whole: &str, part: &str) -> usize { identity(part) - identity(whole) }";

@@ -148,6 +148,9 @@ impl Types<'_> {
 
     /// Whether a field of the type can be where a table keeps its entries.
     fn may_store(&self, ty: Ty) -> bool {
+        if let Class::Optional { .. } = self.class(ty) {
+            return self.may_store(self.type_arg(ty, 0));
+        }
         self.is_address(ty)
             || self.class(ty) != Class::Opaque
             || self.is_open_adt(ty) && !self.private_fields(ty).is_empty()

@@ -98,8 +98,12 @@ fn default_at(frame: &mut Frame<'_>, ty: Ty, depth: u32) -> Value {
             Referent::Cell(memory::allocate(frame, contents.opened(false), types.cell_tag(ty))).into()
         }
         (_, Some(fields)) if types.has_one_variant(ty) => {
-            let fields =
-                fields.iter().map(|&(field, ty)| frame.with_subsite(field, |frame| default_at(frame, ty, depth + 1)));
+            // The seed of a dependency's table is its own affair.
+            let is_muted = |part| types.is_seeded_table(ty) && types.is_seed(part);
+            let fields = fields.iter().map(|&(field, ty)| match is_muted(ty) {
+                true => Value::Det,
+                false => frame.with_subsite(field, |frame| default_at(frame, ty, depth + 1)),
+            });
             Value::tuple(fields.collect())
         }
         _ => Fact::Constant(hash_of(ty)).into(),
