@@ -54,7 +54,7 @@ pub(crate) fn guard<T: Send>(work: impl FnOnce() -> Result<T, Failure> + Send) -
         let thread =
             std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).map_err(|error| {
                 Failure::new(
-                    format!("cannot start a thread with a 1 GB stack: {error}"),
+                    format!("cannot start a thread with a {} MB stack: {error}", STACK_BYTES >> 20),
                     "raise the limit on virtual memory",
                 )
             })?;
