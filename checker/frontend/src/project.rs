@@ -115,6 +115,12 @@ impl Project {
         Some(file)
     }
 
+    /// The flags with which Cargo builds what is selected, apart from the target folder.
+    #[doc(hidden)]
+    pub fn build_flags(&self, selection: &Selection) -> Vec<OsString> {
+        selection.check_flags().into_iter().chain(self.cargo_flags.iter().map(OsString::from)).collect()
+    }
+
     pub(crate) fn settings(&self) -> impl Iterator<Item = &String> {
         self.cargo_flags.iter().filter(|it| is_setting(it))
     }

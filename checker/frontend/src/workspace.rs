@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use det_check_ir::api::Api;
 use det_check_ir::{FileId, Program};
 use ra_ap_base_db::SourceDatabase;
 
@@ -125,6 +126,12 @@ impl Workspace {
     /// will ask for. The handles belong to this one call, except each `FileId`, which stays valid for
     /// [`file`](Workspace::file).
     pub fn with_program<R: Send>(&self, analyze: impl FnOnce(&dyn Program) -> R + Send) -> R {
+        self.with_api(|api| analyze(api))
+    }
+
+    /// The same, for questions about what libraries export.
+    #[doc(hidden)]
+    pub fn with_api<R: Send>(&self, analyze: impl FnOnce(&dyn Api) -> R + Send) -> R {
         let (db, loaded) = (self.db().clone(), &self.loaded);
         let (helpers, ahead, typing) =
             (self.setup.selection.threads() - 1, db.clone(), &Typing::new(&loaded.inventory));

@@ -3,6 +3,8 @@
 //! The front end implements [`Program`], the spec loader produces [`spec::Specs`], the engine turns
 //! the two into an [`Outcome`], and the reporter shows that. This crate does no I/O.
 
+#[doc(hidden)]
+pub mod api;
 mod body;
 mod finding;
 mod ids;

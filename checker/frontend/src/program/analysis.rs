@@ -3,6 +3,7 @@
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
+use det_check_ir::api::Data;
 use det_check_ir::{
     Adt, AdtId, Body, Crate, CrateId, FnId, Function, Gap, Instance, Static, StaticId, Trait, TraitId, TraitRef,
     TypeArgs,
@@ -13,11 +14,12 @@ use ra_ap_hir_def::nameres::crate_def_map;
 use ra_ap_hir_def::{self as hir, DefWithBodyId, HasModule, ModuleDefId};
 use ra_ap_hir_expand::MacroCallId;
 use ra_ap_hir_expand::name::Name;
+use ra_ap_hir_ty::db::InternedOpaqueTyId;
 use ra_ap_hir_ty::next_solver::DbInterner;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::handles::{Handles, Memo};
-use super::tables::{Expansion, Headers, InherentImpls, Types};
+use super::tables::{Expansion, Headers, InherentImpls, Paths, Types};
 use crate::database::Database;
 use crate::graph::Graph;
 use crate::inventory::Inventory;
@@ -50,6 +52,7 @@ pub(crate) struct Analysis<'db> {
     pub(super) adt_handles: Handles<hir::AdtId>,
     pub(super) trait_handles: Handles<hir::TraitId>,
     pub(super) static_handles: Handles<hir::StaticId>,
+    pub(super) opaque_handles: Handles<InternedOpaqueTyId<'db>>,
     pub(super) foreign_statics: RefCell<Scattered<hir::StaticId>>,
     pub(super) types: Types<'db>,
 
@@ -67,6 +70,8 @@ pub(crate) struct Analysis<'db> {
     pub(super) open_headers: Memo<(ra_ap_base_db::Crate, hir::TraitId), Rc<Headers<'db>>>,
     pub(super) inherent: Memo<ra_ap_base_db::Crate, Rc<InherentImpls>>,
     pub(super) exported: OnceCell<FxHashSet<hir::ModuleDefId>>,
+    pub(super) paths: Memo<ra_ap_base_db::Crate, Rc<Paths>>,
+    pub(super) data: Memo<AdtId, Rc<Data>>,
     pub(super) expansions: Memo<MacroCallId, Expansion>,
     pub(super) invalid_qualifiers: RefCell<Vec<Gap>>,
 }
@@ -124,6 +129,7 @@ impl<'db> Analysis<'db> {
             adt_handles: Handles::default(),
             trait_handles: Handles::default(),
             static_handles: Handles::default(),
+            opaque_handles: Handles::default(),
             foreign_statics: RefCell::default(),
             types: Types::new(interner, |name| probe_item(db, graph, name)),
             crates: graph.crates.iter().map(|(_, description)| Rc::new(description.clone())).collect(),
@@ -140,6 +146,8 @@ impl<'db> Analysis<'db> {
             open_headers: Memo::default(),
             inherent: Memo::default(),
             exported: OnceCell::new(),
+            paths: Memo::default(),
+            data: Memo::default(),
             expansions: Memo::default(),
             invalid_qualifiers: RefCell::default(),
         }

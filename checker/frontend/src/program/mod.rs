@@ -1,6 +1,7 @@
 //! Answers the engine's questions from rust-analyzer's database.
 
 mod analysis;
+mod api;
 mod dependencies;
 mod exports;
 mod functions;

@@ -85,6 +85,9 @@ pub(super) struct Header<'db> {
     pub(super) type_params: usize,
 }
 
+/// For each item that a crate exports, the order in which it was found and its shortest path.
+pub(super) type Paths = FxHashMap<ModuleDefId, (usize, String)>;
+
 pub(super) type InherentImpls = FxHashMap<Subject, Vec<ImplId>>;
 
 /// What an inherent impl is for.
