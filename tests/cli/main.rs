@@ -9,6 +9,7 @@ mod dependencies;
 mod engine;
 mod environment;
 mod explaining;
+mod exploring;
 mod files;
 mod integrations;
 mod output;

@@ -9,7 +9,8 @@ use std::path::Path;
 use crate::circles::circles;
 use crate::modules::Modules;
 
-const LAYERED_CRATES: [&str; 4] = ["annotations", "checker/frontend", "checker/infer", "checker/rerun"];
+const LAYERED_CRATES: [&str; 5] =
+    ["annotations", "checker/explore", "checker/frontend", "checker/infer", "checker/rerun"];
 
 #[test]
 fn no_modules_import_each_other() {

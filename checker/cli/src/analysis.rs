@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
+use det_check_explore::{Catalog, Context, Plan};
 use det_check_frontend::{Project, Reading, Selection, SourceFile, Workspace};
 use det_check_infer::{Options, Settings};
 use det_check_ir::remark::Remark;
@@ -125,6 +126,11 @@ impl<'a> Loaded<'a> {
         }
         let files = self.files(signatures.iter().map(|signature| signature.span.file).collect());
         Ok((signatures, files))
+    }
+
+    pub(crate) fn survey(&self, plan: &Plan, findings: &[Finding]) -> Vec<Catalog> {
+        let context = Context { plan, specs: &self.specs.0, findings };
+        self.workspace.with_api(|api| det_check_explore::survey(api, &context))
     }
 
     fn input_spans(&self) -> Vec<Span> {

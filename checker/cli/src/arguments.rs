@@ -10,6 +10,7 @@ use clap::{ArgMatches, Args, ColorChoice, CommandFactory, FromArgMatches, Parser
 use det_check_ir::{Rule, Sink};
 use det_check_report::{Format, Level};
 
+use crate::explore::ExploreArguments;
 use crate::rerun::RerunArguments;
 use selection::SelectionArguments;
 pub(crate) use values::Topic;
@@ -27,6 +28,7 @@ Examples:
   cargo det-check explain src/lib.rs:41         Show the finding at a line, or why there is none
   cargo det-check deps                          List the dependencies that bring nondeterminism
   cargo det-check rerun --bin app               Run a program 20 times, and show how it varies
+  cargo det-check explore                       Find calls of a library that vary, as small programs
 
 To accept one finding, write above its origin or its sink:
   // det-check: allow(RULE) REASON
@@ -56,6 +58,8 @@ pub(crate) enum Command {
     Deps(DepsArguments),
     /// Run a command, a target or the tests many times, and show how the tries differ
     Rerun(RerunArguments),
+    /// Call a library in generated sequences, and print a small program for each fault
+    Explore(ExploreArguments),
     /// Describe a rule, show the finding at a line or why there is none, or list the rules
     Explain(ExplainArguments),
     /// Print a completion script for a shell
@@ -236,6 +240,7 @@ fn parse_words(words: &[OsString]) -> Result<Command, clap::Error> {
     | Command::Baseline(BaselineArguments { common, .. })
     | Command::Deps(DepsArguments { common })
     | Command::Explain(ExplainArguments { common, .. })
+    | Command::Explore(ExploreArguments { common, .. })
     | Command::Infer(InferArguments { common, .. }) = &mut command
     {
         let matches = matches.subcommand().map_or(&matches, |(_, matches)| matches);

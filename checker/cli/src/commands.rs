@@ -106,7 +106,7 @@ pub(crate) fn completions(shell: clap_complete::Shell) -> Result<(), Failure> {
 /// What the commands that analyse a workspace have in common.
 pub(crate) struct Run<'a> {
     arguments: &'a CommonArguments,
-    selection: Selection,
+    pub(crate) selection: Selection,
     pub(crate) project: Project,
     pub(crate) config: Config,
     timings: Timings,
@@ -119,9 +119,16 @@ impl<'a> Run<'a> {
 
     /// `known` saves asking Cargo for the project.
     pub(crate) fn start_with(arguments: &'a CommonArguments, known: Option<Project>) -> Result<Run<'a>, Failure> {
+        Run::select(arguments, arguments.selection.selection(), known)
+    }
+
+    pub(crate) fn select(
+        arguments: &'a CommonArguments,
+        selection: Selection,
+        known: Option<Project>,
+    ) -> Result<Run<'a>, Failure> {
         let mut timings = Timings::start();
-        let selection = arguments.selection.selection();
-        let discover = || known.map_or_else(|| arguments.selection.project(), Ok);
+        let discover = || known.map_or_else(|| arguments.selection.project_of(&selection), Ok);
         let project = timings.measure("read the manifests", discover)?;
         let config = Config::read(&project, &arguments.rules)?;
         Ok(Run { arguments, selection, project, config, timings })

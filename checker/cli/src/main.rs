@@ -6,6 +6,7 @@ mod cache;
 mod commands;
 mod config;
 mod coverage;
+mod explore;
 mod failure;
 mod progress;
 mod rerun;
@@ -36,6 +37,7 @@ fn run(command: Command) -> Result<ExitCode, Failure> {
         Command::Check(arguments) if arguments.watch => return watch::run(&arguments),
         Command::Check(arguments) => return commands::check(&arguments),
         Command::Rerun(arguments) => return rerun::run(&arguments),
+        Command::Explore(arguments) => return explore::run(&arguments),
         Command::Baseline(arguments) => commands::baseline(&arguments)?,
         Command::Infer(arguments) => commands::infer(&arguments)?,
         Command::Deps(arguments) => commands::deps(&arguments)?,

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use clap::{ArgGroup, Args, ColorChoice, ValueEnum, ValueHint};
 
-pub(crate) use command::run;
+pub(crate) use command::{end_with, run};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -153,7 +153,7 @@ enum FormatName {
     Json,
 }
 
-fn duration(text: &str) -> Result<Duration, String> {
+pub(crate) fn duration(text: &str) -> Result<Duration, String> {
     let units = [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("h", 3600.0)];
     let with_unit = units.into_iter().find_map(|(unit, seconds)| Some((text.strip_suffix(unit)?, seconds)));
     let (number, seconds) = with_unit.unwrap_or((text, 1.0));

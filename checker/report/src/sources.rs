@@ -124,7 +124,8 @@ impl Sources {
     }
 
     /// `src/main.rs:3:14`.
-    pub(crate) fn place(&self, span: Span) -> String {
+    #[doc(hidden)]
+    pub fn place(&self, span: Span) -> String {
         let (start, _) = self.region(span);
         format!("{}:{}:{}", self.shown_path(span.file), start.line, start.column)
     }

@@ -29,13 +29,13 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
-pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-pub(crate) fn fail<T>(message: impl Into<String>) -> Result<T> {
+pub fn fail<T>(message: impl Into<String>) -> Result<T> {
     Err(Error::Failed(message.into()))
 }
 
-pub(crate) trait Context<T> {
+pub trait Context<T> {
     /// Completes the sentence "could not ...".
     fn could_not(self, action: impl fmt::Display) -> Result<T>;
 }

@@ -22,6 +22,8 @@ mod progress;
 mod reduce;
 mod report;
 mod runner;
+#[doc(hidden)]
+pub mod shared;
 mod shrink;
 mod signals;
 mod surroundings;

@@ -11,7 +11,7 @@ use crate::plan::Threshold;
 
 /// What the samples of a candidate must show.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Demand {
+pub struct Demand {
     differing: u32,
     samples: u32,
     replications: u32,
@@ -22,14 +22,14 @@ impl Demand {
         Demand { differing: 1, samples, replications: 1 }
     }
 
-    pub(crate) fn of(Threshold { probability, samples, replications }: Threshold) -> Demand {
+    pub fn of(Threshold { probability, samples, replications }: Threshold) -> Demand {
         // In floating point, 0.07 of 100 is a little more than 7.
         let differing = (probability * f64::from(samples) - 1e-9).ceil().max(1.0) as u32;
         Demand { differing, samples, replications }
     }
 
     /// Takes no more samples than it needs to know.
-    pub(crate) fn is_met(self, mut differs: impl FnMut() -> Result<bool>) -> Result<bool> {
+    pub fn is_met(self, mut differs: impl FnMut() -> Result<bool>) -> Result<bool> {
         for _ in 0..self.replications {
             let (mut differing, mut agreeing) = (0, 0);
             while differing < self.differing {
@@ -75,7 +75,7 @@ pub(crate) fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 /// Tries to drop everything, then each half, each quarter and so on, until no single unit can go.
-fn remove_runs<T: Copy>(mut units: Vec<T>, mut keeps: impl FnMut(&[T]) -> Result<bool>) -> Result<()> {
+pub fn remove_runs<T: Copy>(mut units: Vec<T>, mut keeps: impl FnMut(&[T]) -> Result<bool>) -> Result<()> {
     let mut run = units.len();
     while !units.is_empty() {
         let before = units.len();

@@ -19,9 +19,9 @@ const ENDING_SIGNALS: [libc::c_int; 2] = [libc::SIGINT, libc::SIGTERM];
 static RECEIVED: AtomicI32 = AtomicI32::new(0);
 
 /// Puts the earlier handlers back when it is dropped.
-pub(crate) struct Caught(Vec<(libc::c_int, libc::sighandler_t)>);
+pub struct Caught(Vec<(libc::c_int, libc::sighandler_t)>);
 
-pub(crate) fn catch() -> Caught {
+pub fn catch() -> Caught {
     extern "C" fn record(signal: libc::c_int) {
         RECEIVED.store(signal, Ordering::Relaxed);
     }
@@ -41,7 +41,7 @@ pub(crate) fn catch() -> Caught {
     Caught(ENDING_SIGNALS.map(install).into())
 }
 
-pub(crate) fn check() -> Result<()> {
+pub fn check() -> Result<()> {
     match RECEIVED.load(Ordering::Relaxed) {
         0 => Ok(()),
         signal => Err(Error::Interrupted { signal, saved: None }),
@@ -49,7 +49,7 @@ pub(crate) fn check() -> Result<()> {
 }
 
 // det-check: allow(time) it only decides how long to wait
-pub(crate) fn sleep(duration: Duration) -> Result<()> {
+pub fn sleep(duration: Duration) -> Result<()> {
     let start = Instant::now();
     while let Some(left) = duration.checked_sub(start.elapsed()).filter(|left| !left.is_zero()) {
         check()?;

@@ -122,6 +122,10 @@ fn jobs(text: &str) -> Result<NonZeroUsize, String> {
 
 impl SelectionArguments {
     pub(crate) fn project(&self) -> Result<Project, Failure> {
+        self.project_of(&self.selection())
+    }
+
+    pub(crate) fn project_of(&self, selection: &Selection) -> Result<Project, Failure> {
         let switches = [("--ignore-rust-version", self.ignore_rust_version), ("--keep-going", self.keep_going)];
         let settings = self
             .config
@@ -130,7 +134,19 @@ impl SelectionArguments {
             .chain(self.unstable.iter().map(|it| format!("-Z{it}")));
         let flags =
             settings.chain(switches.iter().filter(|(_, is_given)| *is_given).map(|(name, _)| (*name).to_owned()));
-        Project::discover_with(&self.selection(), flags.collect()).map_err(Failure::of)
+        Project::discover_with(selection, flags.collect()).map_err(Failure::of)
+    }
+
+    /// The selected packages' libraries, and no other target.
+    pub(crate) fn libraries(&self) -> Result<Selection, Failure> {
+        let names_others = [&self.bin, &self.test, &self.example, &self.bench].iter().any(|it| !it.is_empty());
+        if names_others || self.bins || self.tests || self.examples || self.benches || self.all_targets {
+            return Err(Failure::new(
+                "only a library can be explored",
+                "try other targets with `cargo det-check rerun`",
+            ));
+        }
+        Ok(Selection { lib: true, ..self.selection() })
     }
 
     pub(crate) fn selection(&self) -> Selection {

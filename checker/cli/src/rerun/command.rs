@@ -21,14 +21,7 @@ pub(crate) fn run(arguments: &RerunArguments) -> Result<ExitCode, Failure> {
     });
     let report = match result {
         Ok(report) => report,
-        Err(error @ Error::Interrupted { signal, .. }) => {
-            terminal::note(&format!("det-check: {error}\n"));
-            // A shell only leaves a loop on Ctrl-C if its command died of the signal.
-            // SAFETY: `raise` touches no memory.
-            unsafe { libc::raise(signal) };
-            return Ok(ExitCode::from(128 + signal as u8));
-        }
-        Err(error) => return Err(Failure::of(error)),
+        Err(error) => return end_with(error),
     };
     terminal::print(&match arguments.format {
         FormatName::Human => report.to_human(terminal::has_color(arguments.color, &io::stdout())),
@@ -39,6 +32,15 @@ pub(crate) fn run(arguments: &RerunArguments) -> Result<ExitCode, Failure> {
         Verdict::Varies => 1,
         Verdict::Incomplete => 2,
     }))
+}
+
+pub(crate) fn end_with(error: Error) -> Result<ExitCode, Failure> {
+    let Error::Interrupted { signal, .. } = error else { return Err(Failure::of(error)) };
+    terminal::note(&format!("det-check: {error}\n"));
+    // A shell only leaves a loop on Ctrl-C if its command died of the signal.
+    // SAFETY: `raise` touches no memory.
+    unsafe { libc::raise(signal) };
+    Ok(ExitCode::from(128 + signal as u8))
 }
 
 fn plan(arguments: &RerunArguments) -> Result<Plan, Failure> {
