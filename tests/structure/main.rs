@@ -9,8 +9,8 @@ use std::path::Path;
 use crate::circles::circles;
 use crate::modules::Modules;
 
-const LAYERED_CRATES: [&str; 5] =
-    ["annotations", "checker/explore", "checker/frontend", "checker/infer", "checker/rerun"];
+const LAYERED_CRATES: [&str; 6] =
+    ["annotations", "checker/explore", "checker/fix", "checker/frontend", "checker/infer", "checker/rerun"];
 
 #[test]
 fn no_modules_import_each_other() {

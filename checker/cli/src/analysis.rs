@@ -28,6 +28,7 @@ static BUILT_IN_SPECS: LazyLock<Result<Arc<SpecsWithAnnex>, String>> = LazyLock:
 pub(crate) struct Analysis {
     pub(crate) outcome: Outcome,
     pub(crate) remarks: Vec<Remark>,
+    pub(crate) plans: Vec<det_check_fix::Plan>,
     /// How much work the engine did, if it did any.
     #[serde(skip)]
     pub(crate) counts: Vec<(&'static str, u64)>,
@@ -87,7 +88,7 @@ impl<'a> Loaded<'a> {
         let Loaded { project, config, workspace, specs, options } = self;
         let input_spans = self.input_spans();
         let (mut remarks, mut counts) = (Vec::new(), Vec::new());
-        let (outcome, functions) = workspace.with_program(|program| {
+        let (outcome, functions, plans) = workspace.with_program(|program| {
             let mut total = Outcome::default();
             for pass in &config.passes {
                 let settings = settings(pass, &input_spans, project, program)?;
@@ -99,9 +100,11 @@ impl<'a> Loaded<'a> {
                 add_pass(&mut total, found.outcome, pass, &config.passes);
             }
             let functions = program.functions().iter().filter_map(|id| program.function(*id).span).collect();
-            Ok::<_, Failure>((total, functions))
+            let plans =
+                det_check_fix::plan(program, &editable(project, workspace.sources()), &total.findings, &remarks);
+            Ok::<_, Failure>((total, functions, plans))
         })?;
-        Ok(Analysis { files: self.files(files_of(&outcome)), outcome, remarks, counts, functions })
+        Ok(Analysis { files: self.files(files_of(&outcome)), outcome, remarks, plans, counts, functions })
     }
 
     pub(crate) fn signatures(&self, filter: &str) -> Result<(Vec<Signature>, Vec<SourceFile>), Failure> {
@@ -158,6 +161,17 @@ pub(crate) fn sources(project: &Project, files: &[SourceFile]) -> Sources {
         sources.insert(file.id, det_check_report::SourceFile::new(path, file.text.clone(), file.package.clone()));
     }
     sources
+}
+
+/// The workspace's files as the fixer takes them.
+pub(crate) fn editable(project: &Project, files: &[SourceFile]) -> Vec<det_check_fix::File> {
+    let convert = |file: &SourceFile| {
+        let is_built = file.path.starts_with(&project.target_dir);
+        let is_own = file.selected && !is_built && !det_check_frontend::is_download(&file.path);
+        let (path, text) = (file.path.clone(), file.text.clone());
+        Some(det_check_fix::File { id: file.id, path, text, package: file.package.clone()?, is_own })
+    };
+    files.iter().filter_map(convert).collect()
 }
 
 pub(crate) fn real_root(project: &Project) -> PathBuf {

@@ -11,6 +11,7 @@ use det_check_ir::{Rule, Sink};
 use det_check_report::{Format, Level};
 
 use crate::explore::ExploreArguments;
+use crate::fix::FixArguments;
 use crate::rerun::RerunArguments;
 use selection::SelectionArguments;
 pub(crate) use values::Topic;
@@ -22,6 +23,7 @@ Examples:
   cargo det-check --workspace --strict          Check every member, and fail on any source
   cargo det-check -D time -A fs-order           Change the level of a rule
   cargo det-check --entry ledger::State::apply  Check only a deterministic core
+  cargo det-check --fix                         Repair order leaks, and keep the edits that work
   cargo det-check baseline                      Accept today's findings, and fail on new ones
   cargo det-check --format sarif -o out.sarif   Also write a file for code scanning
   cargo det-check explain hash-order            Describe a rule
@@ -94,6 +96,8 @@ pub(crate) struct CheckArguments {
     pub(crate) watch: bool,
     #[command(flatten)]
     pub(crate) common: CommonArguments,
+    #[command(flatten)]
+    pub(crate) fixing: FixArguments,
 }
 
 #[derive(Args)]

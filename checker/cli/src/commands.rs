@@ -29,7 +29,11 @@ pub(crate) fn check(arguments: &CheckArguments) -> Result<ExitCode, Failure> {
     let report = run.report(analysis, baseline.as_ref());
     show(&report, arguments)?;
     run.finish();
-    Ok(ExitCode::from(u8::from(report.has_errors() && !arguments.exit_zero)))
+    Ok(status(&report, arguments))
+}
+
+pub(crate) fn status(report: &Report, arguments: &CheckArguments) -> ExitCode {
+    ExitCode::from(u8::from(report.has_errors() && !arguments.exit_zero))
 }
 
 pub(crate) fn baseline(arguments: &BaselineArguments) -> Result<(), Failure> {
@@ -109,11 +113,12 @@ pub(crate) struct Run<'a> {
     pub(crate) selection: Selection,
     pub(crate) project: Project,
     pub(crate) config: Config,
+    uses_cache: bool,
     timings: Timings,
 }
 
 impl<'a> Run<'a> {
-    fn start(arguments: &'a CommonArguments) -> Result<Run<'a>, Failure> {
+    pub(crate) fn start(arguments: &'a CommonArguments) -> Result<Run<'a>, Failure> {
         Run::start_with(arguments, None)
     }
 
@@ -131,7 +136,11 @@ impl<'a> Run<'a> {
         let discover = || known.map_or_else(|| arguments.selection.project_of(&selection), Ok);
         let project = timings.measure("read the manifests", discover)?;
         let config = Config::read(&project, &arguments.rules)?;
-        Ok(Run { arguments, selection, project, config, timings })
+        Ok(Run { arguments, selection, project, config, uses_cache: !arguments.no_cache, timings })
+    }
+
+    pub(crate) fn without_cache(self) -> Run<'a> {
+        Run { uses_cache: false, ..self }
     }
 
     pub(crate) fn baseline(&self, arguments: &CheckArguments) -> Result<Option<Baseline>, Failure> {
@@ -154,18 +163,21 @@ impl<'a> Run<'a> {
     }
 
     fn analyze(&mut self) -> Result<Analysis, Failure> {
+        self.analyze_in(&mut None)
+    }
+
+    /// A workspace that had to be loaded is left in `workspace`, and one that is there is refreshed.
+    pub(crate) fn analyze_in(&mut self, workspace: &mut Option<Workspace>) -> Result<Analysis, Failure> {
         let (cache, cached) = self.timings.measure("look in the cache", || {
-            let is_used = !self.arguments.no_cache;
-            let cache = is_used.then(|| Cache::find(&self.project, &self.selection, &self.config)).flatten();
+            let cache = self.uses_cache.then(|| Cache::find(&self.project, &self.selection, &self.config)).flatten();
             let cached = cache.as_ref().and_then(Cache::read);
             (cache, cached)
         });
         if let Some(analysis) = cached {
             return Ok(analysis);
         }
-        let mut workspace = None;
-        let analysis = self.with_workspace(&mut workspace, |loaded| loaded.check())?;
-        if let Some((cache, workspace)) = cache.zip(workspace) {
+        let analysis = self.with_workspace(workspace, |loaded| loaded.check())?;
+        if let Some((cache, workspace)) = cache.zip(workspace.as_ref()) {
             self.timings.measure("write the cache", || cache.write(&workspace.inputs(), &analysis));
         }
         Ok(analysis)
@@ -200,7 +212,10 @@ impl<'a> Run<'a> {
             let policy = self.config.policy(&analysis.files);
             let coverage = coverage::of(&self.project, &self.selection, &self.arguments.rules, &analysis);
             let sources = analysis::sources(&self.project, &analysis.files);
-            Report::with_remarks(analysis.outcome, &analysis.remarks, sources, &policy, &coverage, baseline)
+            let mut report =
+                Report::with_remarks(analysis.outcome, &analysis.remarks, sources, &policy, &coverage, baseline);
+            det_check_fix::suggest(&mut report, &analysis.plans, &analysis::editable(&self.project, &analysis.files));
+            report
         })
     }
 

@@ -17,6 +17,11 @@ impl Failure {
         Failure(format!("{problem}\nhelp: {remedy}"))
     }
 
+    /// The reverse of [`of`](Failure::of).
+    pub(crate) fn into_text(self) -> String {
+        self.0
+    }
+
     /// For the errors of the other crates, which bring their own remedy.
     pub(crate) fn of(error: impl fmt::Display) -> Failure {
         Failure(error.to_string())

@@ -8,6 +8,7 @@ mod config;
 mod coverage;
 mod explore;
 mod failure;
+mod fix;
 mod progress;
 mod rerun;
 mod terminal;
@@ -35,6 +36,7 @@ fn main() -> ExitCode {
 fn run(command: Command) -> Result<ExitCode, Failure> {
     match command {
         Command::Check(arguments) if arguments.watch => return watch::run(&arguments),
+        Command::Check(arguments) if arguments.fixing.is_wanted() => return fix::run(&arguments),
         Command::Check(arguments) => return commands::check(&arguments),
         Command::Rerun(arguments) => return rerun::run(&arguments),
         Command::Explore(arguments) => return explore::run(&arguments),

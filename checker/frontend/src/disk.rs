@@ -63,6 +63,11 @@ pub(crate) fn cargo_home() -> Option<PathBuf> {
     std::path::absolute(chosen.or_else(|| Some(env::home_dir()?.join(".cargo")))?).ok()
 }
 
+/// Whether the path is in a package that Cargo has downloaded.
+pub fn is_download(path: &Path) -> bool {
+    cargo_home().is_some_and(|home| is_downloaded(path, &home))
+}
+
 /// Cargo takes such a package never to change.
 pub(crate) fn is_downloaded(package: &Path, cargo_home: &Path) -> bool {
     ["registry/src", "git/checkouts"].iter().any(|folder| package.starts_with(cargo_home.join(folder)))

@@ -42,6 +42,8 @@ mod workspace;
 pub use build::wrap_rustc;
 #[doc(hidden)]
 pub use dependencies::Reading;
+#[doc(hidden)]
+pub use disk::is_download;
 pub use error::Error;
 pub use inputs::Inputs;
 pub use project::{Member, Project};

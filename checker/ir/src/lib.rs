@@ -6,6 +6,8 @@
 #[doc(hidden)]
 pub mod api;
 mod body;
+#[doc(hidden)]
+pub mod edit;
 mod finding;
 mod ids;
 mod item;

@@ -2,11 +2,13 @@
 //! `det-check: input reason`.
 
 mod extent;
+mod writing;
 
 use std::ops::Range;
 
 use det_check_ir::{FileId, Rule, Span};
 
+pub(crate) use self::writing::allow_comments;
 use crate::diagnostic::{Diagnostic, Label};
 use crate::sources::Sources;
 use crate::text::nearest_name;

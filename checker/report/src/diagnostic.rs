@@ -1,5 +1,6 @@
 //! A finding in words, ready for any format.
 
+use det_check_ir::edit::Suggestion;
 use det_check_ir::{Rule, Span};
 
 /// Every string is one line of printable text.
@@ -17,6 +18,8 @@ pub(crate) struct Diagnostic {
     pub(crate) cause: Option<Cause>,
     pub(crate) notes: Vec<String>,
     pub(crate) help: String,
+    /// The edit that `--fix` tries first.
+    pub(crate) suggestion: Option<Suggestion>,
     /// Identifies the finding across edits.
     pub(crate) fingerprint: String,
 }
@@ -91,6 +94,7 @@ impl Diagnostic {
             cause: None,
             notes: Vec::new(),
             help: crate::text::printable(help),
+            suggestion: None,
             fingerprint: String::new(),
         }
     }

@@ -6,6 +6,7 @@ mod explanation;
 mod github;
 mod human;
 mod json;
+mod patch;
 mod sarif;
 mod statistics;
 mod summary;

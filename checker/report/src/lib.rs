@@ -6,6 +6,7 @@
 mod baseline;
 mod comments;
 mod diagnostic;
+mod fixing;
 mod format;
 mod policy;
 mod remarks;
@@ -21,6 +22,8 @@ mod wording;
 pub use baseline::replace_file;
 pub use baseline::{Baseline, BaselineChange, BaselineError};
 pub use comments::input_spans;
+#[doc(hidden)]
+pub use fixing::Shown;
 pub use format::{Format, Style};
 pub use policy::{Coverage, Level, PackagePolicy, Policy};
 pub use report::Report;

@@ -72,7 +72,7 @@ fn anchor(tokens: &Tokens<'_>, comment: &Range<usize>) -> Option<usize> {
     after.filter(|&after| same_line(comment.end..tokens.code[after].range.start)).or(before).or(after)
 }
 
-fn statement_around(tokens: &Tokens<'_>, mut index: usize) -> Unit {
+pub(super) fn statement_around(tokens: &Tokens<'_>, mut index: usize) -> Unit {
     while let Some(parent) = tokens.code[index].parent.filter(|&parent| tokens.kind(parent) != Kind::OpenBrace) {
         index = parent;
     }

@@ -1,12 +1,12 @@
 //! Diagnostics for a terminal.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use codespan_reporting::diagnostic as codespan;
 
 use super::excerpt::{add_labels, emit, painted};
-use super::{Style, headline};
+use super::{Style, headline, patch};
 use crate::Report;
 use crate::diagnostic::{Cause, Diagnostic, Label, Severity, Trace};
 use crate::sources::Sources;
@@ -20,10 +20,14 @@ pub(super) fn render(report: &Report, style: Style, short: bool) -> String {
     let (sources, mut text) = (&report.sources, String::new());
     let is_full = |it: &&Diagnostic| !short && (it.severity == Severity::Error || style.verbose);
     let (full, brief): (Vec<_>, Vec<_>) = report.diagnostics.iter().partition(is_full);
+    let mut edits = BTreeSet::new();
     for group in by_cure(&full, sources) {
         let shared = group[0].cause.as_ref().filter(|_| group.len() > 1);
         text.extend(shared.map(|cause| cure(cause, group.len(), sources, style)));
-        text.extend(group.iter().map(|diagnostic| in_full(diagnostic, sources, style, shared.is_none())));
+        for diagnostic in &group {
+            let is_repeat = diagnostic.suggestion.as_ref().is_some_and(|it| !edits.insert(&it.edits));
+            text += &with_source(diagnostic, sources, style, shared.is_none(), is_repeat);
+        }
     }
     text.extend(brief.iter().map(|diagnostic| line(diagnostic, sources, style)));
     if !short && !text.is_empty() && !text.ends_with("\n\n") {
@@ -34,6 +38,11 @@ pub(super) fn render(report: &Report, style: Style, short: bool) -> String {
 
 /// The diagnostic with its source lines, and a blank line after it.
 pub(super) fn in_full(diagnostic: &Diagnostic, sources: &Sources, style: Style, shows_cause: bool) -> String {
+    with_source(diagnostic, sources, style, shows_cause, false)
+}
+
+/// `is_repeat` says that an earlier finding has shown the same edit.
+fn with_source(diagnostic: &Diagnostic, sources: &Sources, style: Style, shows_cause: bool, is_repeat: bool) -> String {
     let severity = match diagnostic.severity {
         Severity::Error => codespan::Severity::Error,
         Severity::Warning => codespan::Severity::Warning,
@@ -52,6 +61,14 @@ pub(super) fn in_full(diagnostic: &Diagnostic, sources: &Sources, style: Style, 
         main.notes.push(other_sinks(others, sources));
     }
     main.notes.push(format!("help: {}", diagnostic.help));
+    if let Some(suggestion) = &diagnostic.suggestion {
+        let lines = if is_repeat {
+            " (as above)".to_owned()
+        } else {
+            patch::lines(suggestion, diagnostic.primary.span.file, sources, style)
+        };
+        main.notes.push(format!("fix: {}{lines}", suggestion.title));
+    }
 
     let mut text = emit(&main, sources, style);
     for trace in others.iter().filter(|_| style.verbose) {

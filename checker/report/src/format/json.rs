@@ -1,5 +1,6 @@
 //! Diagnostics in the shape of `rustc --error-format=json`, which editors read.
 
+use det_check_ir::edit::{Edit, Suggestion};
 use serde_json::{Value, json};
 
 use super::{Style, excerpt, human, inert_json};
@@ -24,6 +25,7 @@ fn diagnostic(diagnostic: &Diagnostic, sources: &Sources, style: Style) -> Value
         children.push(child("note", &message, Some(span(trace.end(), true, sources))));
     }
     children.push(child("help", &diagnostic.help, None));
+    children.extend(diagnostic.suggestion.as_ref().map(|it| suggestion(it, sources)));
     json!({
         "$message_type": "diagnostic",
         "message": diagnostic.message,
@@ -33,6 +35,20 @@ fn diagnostic(diagnostic: &Diagnostic, sources: &Sources, style: Style) -> Value
         "children": children,
         "rendered": human::in_full(diagnostic, sources, style, true),
     })
+}
+
+fn suggestion(suggestion: &Suggestion, sources: &Sources) -> Value {
+    let replacement = |edit: &Edit| {
+        let mut span = span(&Label::new(edit.span, ""), true, sources);
+        span["label"] = Value::Null;
+        span["suggested_replacement"] = edit.text.as_str().into();
+        span["suggestion_applicability"] =
+            if suggestion.is_sure { "MachineApplicable" } else { "MaybeIncorrect" }.into();
+        span
+    };
+    let mut child = child("help", &suggestion.title, None);
+    child["spans"] = suggestion.edits.iter().map(replacement).collect();
+    child
 }
 
 fn child(level: &str, message: &str, span: Option<Value>) -> Value {

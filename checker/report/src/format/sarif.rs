@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use det_check_ir::edit::{Edit, Suggestion};
 use det_check_ir::{Rule, Span};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
@@ -97,7 +98,23 @@ fn result(diagnostic: &Diagnostic, sources: &Sources) -> Value {
     if !diagnostic.traces.is_empty() {
         result["codeFlows"] = diagnostic.traces.iter().map(|it| code_flow(it, sources)).collect();
     }
+    if let Some(suggestion) = &diagnostic.suggestion {
+        result["fixes"] = json!([fix(suggestion, sources)]);
+    }
     result
+}
+
+fn fix(suggestion: &Suggestion, sources: &Sources) -> Value {
+    let replacement = |edit: &Edit| json!({ "deletedRegion": physical_location(edit.span, sources)["region"], "insertedContent": { "text": edit.text } });
+    let change = |edits: &[Edit]| {
+        json!({
+            "artifactLocation": { "uri": uri(&sources.repository_path(edits[0].span.file)) },
+            "replacements": edits.iter().map(replacement).collect::<Vec<_>>(),
+        })
+    };
+    let changes: Vec<_> =
+        suggestion.edits.chunk_by(|one, other| one.span.file == other.span.file).map(change).collect();
+    json!({ "description": { "text": escaped(&suggestion.title) }, "artifactChanges": changes })
 }
 
 fn code_flow(trace: &Trace, sources: &Sources) -> Value {

@@ -13,6 +13,10 @@ use crate::text::{counted, listed, printable};
 pub(super) fn render(report: &Report, style: Style) -> String {
     let tally = &report.tally;
     let mut lines = vec![verdict(report, style)];
+    let fixable = report.diagnostics.iter().filter(|it| it.suggestion.is_some()).count();
+    if fixable > 0 {
+        lines.push(format!("`--fix` has an edit for {}", counted(fixable, "finding")));
+    }
     if !tally.counted.is_empty() {
         lines.push(format!("only counted: {} (`-W RULE` shows them)", by_rule(&tally.counted)));
     }

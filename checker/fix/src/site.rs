@@ -1,0 +1,44 @@
+//! One order leak, with all that its cures look at.
+
+use det_check_ir::remark::{Cause, Reader};
+use det_check_ir::{Flow, FnId, Rule, Span, Ty};
+use ra_ap_syntax::SyntaxNode;
+
+use crate::code::Code;
+use crate::syntax::{Files, Source};
+use crate::types::{Order, Table, Types};
+
+pub(crate) struct Site<'a> {
+    pub(crate) types: &'a Types<'a>,
+    pub(crate) code: &'a Code<'a>,
+    pub(crate) files: &'a Files<'a>,
+    /// The file of the origin.
+    pub(crate) source: &'a Source<'a>,
+    pub(crate) function: FnId,
+    pub(crate) rule: Rule,
+    pub(crate) origin: Span,
+    /// The expression whose order varies.
+    pub(crate) subject: Span,
+    pub(crate) flows: &'a [Flow],
+    pub(crate) cause: Option<&'a Cause>,
+}
+
+impl Site<'_> {
+    /// The type of an expression before any adjustment.
+    pub(crate) fn type_of(&self, node: &SyntaxNode) -> Option<Ty> {
+        self.code.types_at(self.source.span(node)).next()
+    }
+
+    /// The table that the subject is, refers to or dereferences to.
+    pub(crate) fn table(&self) -> Option<Table> {
+        self.code.types_at(self.subject).find_map(|ty| self.types.table(self.types.referent(ty)))
+    }
+
+    pub(crate) fn order(&self, ty: Ty) -> Order {
+        self.types.order(ty, self.function)
+    }
+
+    pub(crate) fn reader(&self) -> &Reader {
+        self.cause.map_or(&Reader::Direct, |it| &it.reader)
+    }
+}
