@@ -24,3 +24,12 @@
   args: [--workspace]
   files: (\.rs|\.spec|(^|/)(Cargo\.toml|Cargo\.lock|det-check-baseline\.toml))$
   pass_filenames: false
+
+- id: det-check-fix
+  name: cargo det-check --fix
+  description: Repair order leaks in Rust code, and report what is left. pre-commit builds the checker.
+  entry: cargo-det-check --fix --allow-dirty
+  language: rust
+  args: [--workspace]
+  files: (\.rs|\.spec|(^|/)(Cargo\.toml|Cargo\.lock|det-check-baseline\.toml))$
+  pass_filenames: false

@@ -85,6 +85,11 @@ fn a_line_has_its_finding_or_the_reason_for_none() {
            │     --------------------- 3. printed here
            │
            = help: make `counts` a `BTreeMap`, or sort the entries by key first
+           = fix: make `counts` a `BTreeMap`
+             1 - use std::collections::{BTreeMap, HashMap};
+             1 + use std::collections::BTreeMap;
+             4 -     counts: HashMap<String, usize>,
+             4 +     counts: BTreeMap<String, usize>,
 
         src/main.rs:2: no finding touches this line, and the checked code has no walk over a table and no source on it
     "#]]
@@ -116,6 +121,7 @@ fn statistics_count_by_rule_file_and_cause() {
              0         1  `Instant::now`
 
         det-check: 2 errors (2 hash-order), 1 warning (1 time)
+          `--fix` has an edit for 2 findings
           not shown: 1 suppressed
           2 functions checked, 0 not analysed
     "#]]

@@ -28,7 +28,7 @@ fn the_hooks_block_a_bug_and_watch_the_right_files() {
     let workspace = Workspace::with_main(HASH_ORDER);
     let hooks = repository_file(".pre-commit-hooks.yaml");
     let hooks: Vec<&str> = hooks.split("- id: ").skip(1).collect();
-    assert_eq!(hooks.len(), 3);
+    assert_eq!(hooks.len(), 4);
     // As pre-commit's own checkout is after the first use.
     workspace.write("integrations/hook.sh", repository_file("integrations/hook.sh"));
     script(&workspace, "target/hook/bin/cargo-det-check", &format!("exec {CHECKER:?} \"$@\""));
@@ -42,7 +42,12 @@ fn the_hooks_block_a_bug_and_watch_the_right_files() {
         assert!(!files.is_match("README.md"));
         let shell = if field("language: ") == "script" { "CI= bash " } else { "" };
         let script = format!("{shell}{} {}", field("entry: "), field("args: ").replace(['[', ']', ','], ""));
-        assert!(Run::of(&mut bash(&workspace, &script)).exits_with(1).stdout.contains("error[hash-order]"));
+        if hook.starts_with("det-check-fix") {
+            Run::of(&mut bash(&workspace, &format!("git init --quiet && {script}"))).exits_with(0);
+            assert!(workspace.read("src/main.rs").contains("BTreeMap"));
+        } else {
+            assert!(Run::of(&mut bash(&workspace, &script)).exits_with(1).stdout.contains("error[hash-order]"));
+        }
     }
 }
 

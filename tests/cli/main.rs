@@ -11,6 +11,7 @@ mod environment;
 mod explaining;
 mod exploring;
 mod files;
+mod fixing;
 mod integrations;
 mod output;
 mod rules;

@@ -35,8 +35,12 @@ fn the_example_has_one_bug_at_any_number_of_jobs() {
            │         ----------------------------- 4. printed here
            │
            = help: break the ties by also comparing something unique, such as the map's key; or make `visits` a `BTreeMap`
+           = fix: break the ties by the map's key
+             24 -         rows.sort_by_key(|&(_, count)| Reverse(count));
+             24 +         rows.sort_by_key(|&(key, count)| (Reverse(count), key));
 
         det-check: 1 error (1 hash-order)
+          `--fix` has an edit for 1 finding
           4 functions checked, 0 not analysed
     "#]]
     .assert_eq(&first.stdout);

@@ -10,7 +10,7 @@ use det_check_frontend::{Selection, Workspace};
 use det_check_report::{Baseline, printable};
 
 use crate::analysis;
-use crate::arguments::CheckArguments;
+use crate::arguments::{CheckArguments, FormatName};
 use crate::commands::{self, Run};
 use crate::failure::Failure;
 use crate::terminal;
@@ -131,7 +131,9 @@ fn edit(
         let done = det_check_fix::repair(state, tree, &compiler, check, &|it| say(&format!("det-check: {it}")))
             .map_err(Failure::of)?;
         done.fixed.iter().for_each(|(place, title)| say(&format!("{fixed} {place}: {title}")));
-        done.left.iter().for_each(|(place, reason)| say(&format!("not fixed {place}: {reason}")));
+        // The human report has the reason under the finding.
+        let left = done.left.iter().filter(|_| flags.diff || !matches!(arguments.format, FormatName::Human));
+        left.for_each(|(place, reason)| say(&format!("not fixed {place}: {reason}")));
         say(&format!(
             "det-check: {fixed} {} in {}",
             counted(done.fixed.len(), "finding"),

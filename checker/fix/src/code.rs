@@ -59,7 +59,10 @@ impl<'a> Code<'a> {
 
     /// The types of the expression at a span: first as it is written, and then after each adjustment.
     pub(crate) fn types_at(&self, span: Span) -> impl Iterator<Item = Ty> {
-        self.at(span).iter().map(|(_, expr)| expr.ty)
+        // `?` is a match, whose parts have its span too.
+        let all = self.at(span);
+        let whole = all.iter().rposition(|(_, it)| matches!(it.kind, ExprKind::Match { .. })).unwrap_or(0);
+        all[whole..].iter().map(|(_, expr)| expr.ty)
     }
 
     pub(crate) fn has_any_in(&self, span: Span) -> bool {

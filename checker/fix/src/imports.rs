@@ -119,7 +119,13 @@ impl Change<'_> {
                 self.rewrite(group, &names, edits);
             }
         }
-        added.iter().for_each(|path| self.add_line(path, edits));
+        let added = Vec::from_iter(added);
+        let mut lines = added.chunk_by(|one, other| parent_path(one) == parent_path(other)).peekable();
+        while let Some(paths) = lines.next() {
+            let names: Vec<_> = paths.iter().map(|it| last_name(it)).collect();
+            let list = format!("{}::{{{}}}", parent_path(&paths[0]), names.join(", "));
+            self.add_line(if paths.len() == 1 { &paths[0] } else { &list }, lines.peek().is_none(), edits);
+        }
     }
 
     fn rewrite(&self, group: &[ast::UseTree], added: &[String], edits: &mut Vec<Edit>) {
@@ -184,7 +190,7 @@ impl Change<'_> {
     }
 
     /// In sorted position among the imports from std, or else above the others.
-    fn add_line(&self, path: &str, edits: &mut Vec<Edit>) {
+    fn add_line(&self, path: &str, is_last: bool, edits: &mut Vec<Edit>) {
         let (source, newline) = (self.source, self.source.newline());
         let imports: Vec<ast::Use> = self.scope.children().filter_map(ast::Use::cast).collect();
         let tree = |it: &ast::Use| it.use_tree().map(|it| it.to_string()).unwrap_or_default();
@@ -203,7 +209,6 @@ impl Change<'_> {
             }
             (None, None) => {
                 let first_item = || self.scope.children().find(is_item).map(|it| it.text_range().start());
-                let is_last = self.added.last().is_none_or(|it| it == path);
                 (imports.first().map_or_else(first_item, start), if is_last { newline } else { "" })
             }
         };

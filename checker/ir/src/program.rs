@@ -50,6 +50,11 @@ pub trait Program {
     fn is_sealed(&self, _id: TraitId) -> bool {
         false
     }
+    /// Whether another crate can name the data type, or meets it in a signature.
+    #[doc(hidden)]
+    fn is_exported(&self, _id: AdtId) -> bool {
+        true
+    }
     /// Text that tells apart types of the same [`kind`](Program::kind), such as `u8` and `u32`.
     #[doc(hidden)]
     fn spelling(&self, _ty: Ty) -> String {

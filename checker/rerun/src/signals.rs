@@ -28,6 +28,7 @@ pub fn catch() -> Caught {
 
     RECEIVED.store(0, Ordering::Relaxed);
     let install = |signal| {
+        // det-check: allow(address) it only goes to the kernel
         // SAFETY: the handler only stores to an atomic.
         let earlier = unsafe { libc::signal(signal, record as extern "C" fn(libc::c_int) as libc::sighandler_t) };
         // Under `nohup` the run is meant to survive the terminal.

@@ -21,7 +21,9 @@ pub(super) fn hoist(source: &Source<'_>, expr: &SyntaxNode, it: &Hoisted<'_>, pr
     let start = above_comments(source, &statement_that_starts_with(source, expr)?)?;
     let (Hoisted { name, iterator, sort, replacement }, newline) = (it, source.newline());
     let indentation = source.indentation(start.start)?;
-    let lines = format!("let mut {name}: Vec<_> = {iterator}.collect();{newline}{indentation}{name}.{sort};");
+    let last_line = iterator.rsplit_once('\n').map(|(_, line)| line).filter(|it| it.trim_start().starts_with('.'));
+    let gap = last_line.map(|it| format!("{newline}{}", &it[..it.len() - it.trim_start().len()])).unwrap_or_default();
+    let lines = format!("let mut {name}: Vec<_> = {iterator}{gap}.collect();{newline}{indentation}{name}.{sort};");
     let span = source.span(expr);
     if span.start == start.start {
         proposal.replace(span, format!("{lines}{newline}{indentation}{replacement}"));
@@ -36,7 +38,7 @@ pub(super) fn hoist(source: &Source<'_>, expr: &SyntaxNode, it: &Hoisted<'_>, pr
 pub(super) fn takes_any_iterable(expr: &SyntaxNode) -> bool {
     let is_adapter = |call: SyntaxNode| {
         let name = ast::MethodCallExpr::cast(call).and_then(|it| it.name_ref());
-        name.is_some_and(|it| matches!(&*it.text(), "chain" | "extend" | "zip"))
+        name.is_some_and(|it| matches!(it.text(), "chain" | "extend" | "zip"))
     };
     let is_explicit = crate::syntax::next_call(expr).is_some_and(|it| crate::syntax::method_name(&it) == "into_iter");
     is_explicit

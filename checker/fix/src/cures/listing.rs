@@ -31,9 +31,9 @@ pub(crate) fn propose(site: &Site<'_>) -> Option<Proposal> {
         true => "sort_by_key(|entry| entry.path())",
         false => "sort_by_key(|entry| entry.as_ref().map(|entry| entry.path()).ok())",
     };
-    let is_variable = expr.kind() == SyntaxKind::PATH_EXPR;
     let iterator = site.source.text_of(&expr);
-    let name = &site.source.unused_name(&expr, if is_variable { "sorted_entries" } else { "entries" });
+    let wish = if site.source.unused_name(&expr, "entries") == "entries" { "entries" } else { "sorted_entries" };
+    let name = &site.source.unused_name(&expr, wish);
     let replacement = &if takes_any_iterable(&expr) { name.clone() } else { format!("{name}.into_iter()") };
     hoist(site.source, &expr, &Hoisted { name, iterator, sort, replacement }, &mut proposal)?;
     Some(proposal)

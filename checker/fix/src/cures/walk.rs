@@ -1,7 +1,7 @@
 //! Sorts the walk of a hash table where it starts.
 
-use det_check_ir::TyKind;
 use det_check_ir::remark::Reader;
+use det_check_ir::{StepKind, Ty, TyKind};
 use ra_ap_syntax::ast::{self, AstNode, HasArgList};
 use ra_ap_syntax::{SyntaxKind, SyntaxNode};
 
@@ -66,7 +66,7 @@ fn by_method(site: &Site<'_>, table: Table, subject: &ast::Expr, call: &ast::Met
     let by_value = !matches!(site.types.kind(site.type_of(subject.syntax())?), TyKind::Ref { .. })
         && (method.starts_with("into_") || method == "drain");
     let mut walk = Walk::new(site, table, call.syntax(), whole.to_owned(), by_value || method == "drain");
-    walk.has_temporary = !(by_value && method != "drain") && !has_no_call(subject.syntax());
+    walk.has_temporary = (!by_value || method == "drain") && !has_no_call(subject.syntax());
     walk.has_temporary |= !has_no_call(call.arg_list()?.syntax());
     let pairs = match method.as_str() {
         "iter" | "iter_mut" | "into_iter" | "drain" => return Some(walk),
@@ -182,13 +182,14 @@ fn has_named_type(site: &Site<'_>, expr: &SyntaxNode) -> bool {
             .is_some_and(|ty| is_still_there(ty) && site.types.table(site.types.referent(ty)).is_none())
 }
 
-fn mentions(site: &Site<'_>, ty: det_check_ir::Ty, part: det_check_ir::Ty) -> bool {
+fn mentions(site: &Site<'_>, ty: Ty, part: Ty) -> bool {
     ty == part || site.types.parts(ty).into_iter().any(|it| mentions(site, it, part))
 }
 
 /// Collects and sorts before the statement.
 fn before(site: &Site<'_>, walk: &Walk) -> Option<Proposal> {
-    if walk.has_temporary {
+    let has_ties = || site.flows.iter().flat_map(|it| &it.steps).any(|it| it.kind == StepKind::Ties);
+    if walk.has_temporary || walk.order == Order::Custom && has_ties() {
         return None;
     }
     let (source, mut proposal) = (site.source, Proposal::new(Cure::SortBeforeWalk, walk.title.clone()));

@@ -29,15 +29,17 @@ pub(super) struct Standard {
 pub(super) struct Complaint {
     /// A clause that stands alone.
     pub(super) reason: String,
-    /// The files and offsets that it points at.
-    pub(super) places: Vec<(PathBuf, u32)>,
+    pub(super) places: Places,
 }
+
+/// The files and offsets that a diagnostic points at.
+type Places = Vec<(PathBuf, u32)>;
 
 struct Verdict {
     /// Absent if it compiles.
     failure: Option<String>,
-    /// By whether it is an error, file and message. Each is a list of the places of one diagnostic.
-    diagnostics: BTreeMap<(bool, PathBuf, String), Vec<Vec<(PathBuf, u32)>>>,
+    /// By whether it is an error, file and message.
+    diagnostics: BTreeMap<(bool, PathBuf, String), Vec<Places>>,
 }
 
 impl Compiler {

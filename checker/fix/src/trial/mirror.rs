@@ -29,6 +29,7 @@ impl Mirror {
     }
 
     fn make(files: &BTreeSet<PathBuf>) -> io::Result<Mirror> {
+        // det-check: allow(random) what is shown has paths relative to the workspace
         let folder = tempfile::Builder::new().prefix("det-check-trial").tempdir()?;
         let mirror = Mirror { root: dunce::canonicalize(folder.path())?, _folder: folder };
         let folders: BTreeSet<&Path> = files.iter().flat_map(|it| it.ancestors().skip(1)).collect();
@@ -40,7 +41,7 @@ impl Mirror {
                 if files.contains(&real) {
                     fs::copy(&real, mirror.path(&real))?;
                 } else if !folders.contains(real.as_path()) && !mirror.root.starts_with(&real) {
-                    link(&real, &mirror.path(&real))?;
+                    link(&real, mirror.path(&real))?;
                 }
             }
         }
@@ -52,7 +53,7 @@ impl Mirror {
 use std::os::unix::fs::symlink as link;
 
 #[cfg(windows)]
-fn link(real: &Path, link: &Path) -> io::Result<()> {
+fn link(real: &Path, link: PathBuf) -> io::Result<()> {
     use std::os::windows::fs::{symlink_dir, symlink_file};
     if real.is_dir() { symlink_dir(real, link) } else { symlink_file(real, link) }
 }

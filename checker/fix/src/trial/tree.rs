@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use std::{fs, process, thread};
 
@@ -19,6 +19,7 @@ const TICK: Duration = Duration::from_millis(20);
 pub struct Tree {
     pending: Arc<Mutex<Changes>>,
     kept: Changes,
+    mirror: Option<PathBuf>,
     _signals: Caught,
 }
 
@@ -28,10 +29,16 @@ type Changes = BTreeMap<PathBuf, (Arc<str>, String)>;
 impl Tree {
     /// The mirror, if the files are in one, is removed at a signal too.
     pub fn new(mirror: Option<&Mirror>) -> Tree {
-        let tree = Tree { pending: Arc::default(), kept: Changes::new(), _signals: catch_signals() };
-        let (pending, mirror) = (Arc::downgrade(&tree.pending), mirror.map(|it| it.root.clone()));
-        thread::spawn(move || undo_at_signal(&pending, mirror));
-        tree
+        let (pending, mirror) = (Arc::default(), mirror.map(|it| it.root.clone()));
+        let (watched, folder, _signals) = (Arc::downgrade(&pending), mirror.clone(), catch_signals());
+        // An analysis cannot be stopped, so this thread ends the process around it.
+        // det-check: allow(concurrency) it only acts on a signal
+        thread::spawn(move || {
+            while watched.upgrade().map(|pending| end_if_signalled(&pending, folder.as_deref())).is_some() {
+                thread::sleep(TICK);
+            }
+        });
+        Tree { pending, kept: Changes::new(), mirror, _signals }
     }
 
     /// Writes and keeps an `allow` comment for each finding that can have one, and returns how many those are.
@@ -85,27 +92,24 @@ impl Tree {
 
 impl Drop for Tree {
     fn drop(&mut self) {
+        end_if_signalled(&self.pending, self.mirror.as_deref());
         _ = self.undo();
     }
 }
 
 pub(super) fn is_writable(file: &File) -> bool {
+    // det-check: allow(fs-metadata) a read-only file is the user's way to protect it
     file.path.metadata().is_ok_and(|it| !it.permissions().readonly())
 }
 
-/// An analysis cannot be stopped, so this ends the process around it.
-fn undo_at_signal(pending: &Weak<Mutex<Changes>>, mirror: Option<PathBuf>) {
-    while let Some(pending) = pending.upgrade() {
-        if let Err(det_check_rerun::Error::Interrupted { signal, .. }) = check_signals() {
-            let mut pending = lock(&pending);
-            _ = undo(&mut pending);
-            // The thread that runs Cargo needs a moment to stop it.
-            thread::sleep(TICK * 5);
-            mirror.iter().for_each(|it| _ = fs::remove_dir_all(it));
-            process::exit(128 + signal);
-        }
-        drop(pending);
-        thread::sleep(TICK);
+fn end_if_signalled(pending: &Mutex<Changes>, mirror: Option<&Path>) {
+    if let Err(det_check_rerun::Error::Interrupted { signal, .. }) = check_signals() {
+        let mut pending = lock(pending);
+        _ = undo(&mut pending);
+        // The thread that runs Cargo needs a moment to stop it.
+        thread::sleep(TICK * 5);
+        mirror.iter().for_each(|it| _ = fs::remove_dir_all(it));
+        process::exit(128 + signal);
     }
 }
 

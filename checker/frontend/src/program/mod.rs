@@ -116,6 +116,10 @@ impl Program for Analysis<'_> {
         self.inventory.traits.contains(&id) && !self.is_exported(id)
     }
 
+    fn is_exported(&self, id: AdtId) -> bool {
+        Analysis::is_exported(self, self.adt_handles.key(id.0))
+    }
+
     fn spelling(&self, ty: Ty) -> String {
         self.spelling_of(self.hir_ty(ty))
     }

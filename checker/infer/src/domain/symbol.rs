@@ -101,6 +101,11 @@ impl Path {
         Path((!parts.is_empty()).then(|| parts.into()))
     }
 
+    /// What is unique in the outcomes of listing a folder.
+    pub(crate) fn entry_name() -> Path {
+        Path::new(&[Part::Field(FieldIndex::payload(0)), Part::Aspect(Aspect::Name)])
+    }
+
     pub(crate) fn parts(&self) -> &[Part] {
         self.0.as_deref().unwrap_or_default()
     }

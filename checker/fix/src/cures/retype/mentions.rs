@@ -1,6 +1,6 @@
 //! Finds where the source spells the type of each table that is to change.
 
-use det_check_ir::{FnId, Owner, Span, Ty, TyKind};
+use det_check_ir::{CrateKind, FnId, Owner, Span, Ty, TyKind};
 use ra_ap_syntax::ast::{self, AstNode, HasAttrs, HasGenericArgs, HasGenericParams, HasName, HasVisibility};
 use ra_ap_syntax::{SyntaxKind, SyntaxNode};
 
@@ -24,7 +24,7 @@ pub(super) struct Mentions<'s, 'a> {
     /// Those of fields and statics, and those of variables.
     pub(super) item_names: Vec<String>,
     pub(super) variable_names: Vec<String>,
-    /// No code that was not typed can be affected.
+    /// Neither code that was not typed nor a `pub` item is affected.
     pub(super) is_sure: bool,
 }
 
@@ -54,7 +54,7 @@ impl<'s, 'a> Mentions<'s, 'a> {
                     |it: &SyntaxNode| matches!(it.kind(), SyntaxKind::RECORD_FIELD | SyntaxKind::TUPLE_FIELD);
                 let node = source.around(span).find(is_field).ok_or_else(|| in_macro(&what))?;
                 let owner = node.ancestors().find(|it| it.kind() == SyntaxKind::ENUM).filter(|_| adt.is_enum);
-                private(owner.as_ref().unwrap_or(&node), &what)?;
+                self.private(owner.as_ref().unwrap_or(&node), program.is_exported(id), &what)?;
                 let is_numbered = node.kind() == SyntaxKind::TUPLE_FIELD;
                 let name = if is_numbered { adt.variants[variant as usize].name.clone() } else { field.name.clone() };
                 self.check_unseen(&name, None)?;
@@ -68,7 +68,7 @@ impl<'s, 'a> Mentions<'s, 'a> {
                 let span = it.initializer.and_then(|id| program.function(id).span).ok_or_else(|| in_macro(&what))?;
                 let source = self.source(span, &what)?;
                 let node = source.around(span).find_map(ast::Static::cast).ok_or_else(|| in_macro(&what))?;
-                private(node.syntax(), &what)?;
+                self.private(node.syntax(), self.is_in_library(), &what)?;
                 self.check_unseen(&it.name, None)?;
                 self.item_names.push(it.name.clone());
                 self.align(source, node.ty(), it.ty, table, 0)
@@ -110,7 +110,7 @@ impl<'s, 'a> Mentions<'s, 'a> {
         if matches!(function.owner, Owner::Trait(_) | Owner::Impl { .. }) {
             return Err(format!("{what} belongs to a trait"));
         }
-        private(node.syntax(), &what)?;
+        self.private(node.syntax(), function.entry.is_some(), &what)?;
         self.check_unseen(&function.name, None)
     }
 
@@ -245,7 +245,7 @@ impl<'s, 'a> Mentions<'s, 'a> {
         if aliases >= MOST_ALIASES || !is_plain(alias) {
             return Err(format!("{what} hides the table"));
         }
-        private(alias.syntax(), &what)?;
+        self.private(alias.syntax(), self.is_in_library(), &what)?;
         self.is_sure = false;
         self.align(self.source(source.span(alias.syntax()), &what)?, alias.ty(), ty, table, aliases + 1)
     }
@@ -272,6 +272,19 @@ impl<'s, 'a> Mentions<'s, 'a> {
         Ok(())
     }
 
+    /// An item that is `pub` but not exported may change, though a cure that leaves it alone is better.
+    fn private(&mut self, item: &SyntaxNode, is_exported: bool, what: &str) -> Checked {
+        let visibility = ast::AnyHasVisibility::cast(item.clone()).and_then(|it| it.visibility());
+        let is_public = visibility.is_some_and(|it| it.to_string() == "pub");
+        self.is_sure &= !is_public;
+        if is_public && is_exported { Err(format!("{what} is public")) } else { Ok(()) }
+    }
+
+    fn is_in_library(&self) -> bool {
+        let program = self.site.types.program;
+        program.krate(program.function(self.site.function).krate).kind == CrateKind::Library
+    }
+
     fn source(&self, span: Span, what: &str) -> Result<&'a Source<'a>, String> {
         self.site.files.editable(span.file).map_err(|why| format!("{what} cannot be edited, as {why}"))
     }
@@ -284,11 +297,6 @@ pub(super) fn type_arguments(list: &ast::GenericArgList) -> impl Iterator<Item =
 /// Whether the segment is the name, or one that an import of the file gives it.
 fn is_name_of(source: &Source<'_>, segment: &ast::PathSegment, name: &str) -> bool {
     segment.name_ref().is_some_and(|it| it.text() == name || source.file.text.contains(&format!("{name} as {it}")))
-}
-
-fn private(item: &SyntaxNode, what: &str) -> Checked {
-    let visibility = ast::AnyHasVisibility::cast(item.clone()).and_then(|it| it.visibility());
-    if visibility.is_some_and(|it| it.to_string() == "pub") { Err(format!("{what} is public")) } else { Ok(()) }
 }
 
 fn in_macro(what: &str) -> String {

@@ -4,20 +4,21 @@ use std::collections::BTreeSet;
 
 use det_check_ir::remark::Reader;
 use det_check_ir::{Span, Ty};
-use ra_ap_syntax::SyntaxKind;
 use ra_ap_syntax::ast::{self, AstNode, HasArgList, HasGenericArgs};
+use ra_ap_syntax::{SyntaxKind, SyntaxNode};
 
 use super::flow::{Flows, Node, Slot, typed};
 use super::mentions::{Mention, Mentions, type_arguments};
 use crate::proposal::{Attempt, Cure, Proposal, last_name};
 use crate::site::Site;
-use crate::syntax::{method_name, next_call};
+use crate::syntax::{method_name, next_call, tokens};
 use crate::types::Order;
 
 /// The functions that `BTreeMap` or `BTreeSet` has too, and `with_capacity`, which becomes `new`.
 const SHARED_FUNCTIONS: &str = "clear contains contains_key difference entry get get_key_value get_mut insert \
     intersection into_keys into_values is_disjoint is_empty is_subset is_superset iter iter_mut keys len new remove \
     remove_entry replace retain symmetric_difference take union values values_mut with_capacity";
+const ITERATORS: &str = "Entry IntoIter IntoKeys IntoValues Iter IterMut Keys Values ValuesMut";
 const HASHER: &str = "BuildHasherDefault<DefaultHasher>";
 const HASHER_PATHS: [&str; 2] = ["std::hash::BuildHasherDefault", "std::collections::hash_map::DefaultHasher"];
 
@@ -45,7 +46,10 @@ pub(crate) fn propose(site: &Site<'_>, flows: &Flows) -> Attempt {
         // An iterator's type may be written out, or a generic table used where its keys have no order.
         let names_parts =
             |it: &Mention<'_>| ["hash_map::", "hash_set::"].iter().any(|path| it.source.file.text.contains(path));
-        proposal.is_sure = !mentions.all.iter().any(|it| names_parts(it) || is_generic(site, it.table));
+        proposal.is_sure = !mentions
+            .all
+            .iter()
+            .any(|it| names_parts(it) && has_named_iterator(site, it.table) || is_generic(site, it.table));
         proposal
     } else {
         let mut proposal = Proposal::new(Cure::FixedHasher, format!("give {name} a hasher with a fixed seed"));
@@ -93,6 +97,19 @@ fn seeds(site: &Site<'_>) -> Option<Vec<Node>> {
     (!seeds.is_empty()).then_some(seeds)
 }
 
+/// Whether a field or a result has a type that may be an iterator over such a table.
+fn has_named_iterator(site: &Site<'_>, table: Ty) -> bool {
+    let (types, program) = (site.types, site.types.program);
+    let key = types.table(table).map(|it| it.key);
+    let is_iterator = |ty| ITERATORS.split(' ').any(|name| key.is_some() && types.standard(ty, name) == key);
+    let results = site.code.units.iter().map(|it| program.function(it.owner)).filter(|it| !it.hides_result);
+    let mut pending: Vec<Ty> = results.map(|it| it.result).collect();
+    for id in program.adts().iter() {
+        pending.extend(program.adt(*id).variants.iter().flat_map(|it| &it.fields).map(|it| it.ty));
+    }
+    std::iter::from_fn(|| pending.pop().inspect(|it| pending.extend(types.parts(*it)))).any(is_iterator)
+}
+
 fn is_generic(site: &Site<'_>, ty: Ty) -> bool {
     let has_parameter = |key| {
         let mut pending = vec![key];
@@ -134,12 +151,18 @@ fn make_sorted(site: &Site<'_>, mention: &Mention<'_>, proposal: &mut Proposal) 
     }
     if let Some((function, call)) = constructor(mention).filter(|(it, _)| it.text() == "with_capacity") {
         let arguments = call.and_then(|it| it.arg_list()).ok_or(None)?;
-        let is_pure = |it: ra_ap_syntax::SyntaxNode| match ast::MethodCallExpr::cast(it.clone()) {
+        let is_pure = |it: SyntaxNode| match ast::MethodCallExpr::cast(it.clone()) {
             Some(call) => matches!(method_name(&call).as_str(), "len" | "max" | "min"),
             None => !matches!(it.kind(), SyntaxKind::CALL_EXPR | SyntaxKind::MACRO_EXPR | SyntaxKind::TRY_EXPR),
         };
         if !arguments.syntax().descendants().all(is_pure) {
             return Err(Some("the table's capacity comes from a call".to_owned()));
+        }
+        let around =
+            arguments.syntax().ancestors().find(|it| it.kind() == SyntaxKind::FN).unwrap_or(source.root.clone());
+        let is_only_use = |name: SyntaxNode| tokens(&around).filter(|it| name.text() == it.text()).count() == 2;
+        if arguments.syntax().descendants().filter(|it| it.kind() == SyntaxKind::PATH_EXPR).any(is_only_use) {
+            return Err(Some("a variable serves only as the table's capacity".to_owned()));
         }
         proposal
             .replace(source.span_of(function.syntax().text_range().cover(arguments.syntax().text_range())), "new()");
@@ -163,7 +186,7 @@ fn fix_hasher(site: &Site<'_>, mention: &Mention<'_>, has_type: bool, proposal: 
         }
     }
     let Some((function, call)) = constructor(mention) else { return Ok(()) };
-    let new = match &*function.text() {
+    let new = match function.text() {
         "new" => "default",
         "from" => "from_iter",
         "with_capacity" => {

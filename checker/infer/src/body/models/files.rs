@@ -7,14 +7,14 @@ use super::state;
 use crate::body::frame::{Frame, Typed};
 use crate::body::{memory, operations, outputs};
 use crate::domain::{
-    Aspect, Change, Fact, FieldIndex, Label, Part, Path, Referent, Sequence, SymbolPath, Symbolic, Taint, Target, Value,
+    Aspect, Change, Fact, Label, Part, Path, Referent, Sequence, SymbolPath, Symbolic, Taint, Target, Value,
 };
 use crate::summary::{Channel, Destination, Output, Via};
 
 /// The outcomes of reading one folder, whose entries have different names.
 pub(super) fn listing(outcome: &Value, count: &Value) -> Value {
-    let name = Path::new(&[Part::Field(FieldIndex::payload(0)), Part::Aspect(Aspect::Name)]);
-    Sequence { len: count.taint(), element: outcome.clone(), unique: vec![name], ..Sequence::default() }.into()
+    Sequence { len: count.taint(), element: outcome.clone(), unique: vec![Path::entry_name()], ..Sequence::default() }
+        .into()
 }
 
 /// The last part of a path, which tells the entries of one listing apart.

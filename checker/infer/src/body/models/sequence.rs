@@ -346,9 +346,41 @@ pub(crate) fn sorted<'a>(
     key: Option<Span>,
     compare: &mut dyn FnMut(&mut Frame<'a>, Value, Value) -> Value,
 ) -> Sequence {
+    let (mut compared, unruly) = compared_parts(frame, &source, &source.element, compare);
+    let is_total =
+        |known: &[Path]| source.unique.iter().chain([&Path::default()]).any(|part| part.is_covered_by(known));
+    // Which I/O error comes first is an input, so only the entries of a listing must be told apart.
+    let has_failures =
+        || source.element.as_data().is_some() && source.element.field(FieldIndex::payload(1)).is_failure();
+    if !is_total(&compared) && source.unique.contains(&Path::entry_name()) && has_failures() {
+        let entry = Value::data(0, false, vec![source.element.field(FieldIndex::payload(0))]);
+        let before = frame.store.clone();
+        compared = frame.observing(|frame| compared_parts(frame, &source, &entry, compare)).0.0;
+        frame.store = before;
+    }
+    let mut sorted_by = [compared, source.sorted_by.clone()].concat();
+    sorted_by.sort();
+    sorted_by.dedup();
+    let tied =
+        if is_total(&sorted_by) { Taint::NONE } else { source.order.step(key.unwrap_or(frame.span), StepKind::Ties) };
+    let cleared = source.order.labels().filter_map(Label::origin).filter(|_| tied.is_empty());
+    cleared.for_each(|origin| frame.note(Seen::Sorted(origin.span)));
+    if tied.is_empty() || unruly.varies_across_runs() {
+        sorted_by.clear();
+    }
+    Sequence { order: tied.union(&unruly), sorted_by, pending: Value::Never, ..source.without_runs() }
+}
+
+/// The parts in which two elements that tie are identical, and what their ordering depends on.
+fn compared_parts<'a>(
+    frame: &mut Frame<'a>,
+    source: &Sequence,
+    element: &Value,
+    compare: &mut dyn FnMut(&mut Frame<'a>, Value, Value) -> Value,
+) -> (Vec<Path>, Taint) {
     let (first, second) = ([Part::Field(FieldIndex::KEY)], [Part::Field(FieldIndex::VALUE)]);
     let pairs = Sequence {
-        element: Value::tuple(vec![source.element.clone(); 2]),
+        element: Value::tuple(vec![element.clone(); 2]),
         // What ties must be found out whether or not the order is known to vary.
         order: if source.order.inputs().is_empty() {
             source.order.clone()
@@ -374,20 +406,7 @@ pub(crate) fn sorted<'a>(
             .collect();
         frame.store.taint_of(&ordering).into()
     });
-    let is_total =
-        |known: &[Path]| source.unique.iter().chain([&Path::default()]).any(|part| part.is_covered_by(known));
-    let mut sorted_by = [compared, source.sorted_by.clone()].concat();
-    sorted_by.sort();
-    sorted_by.dedup();
-    let tied =
-        if is_total(&sorted_by) { Taint::NONE } else { source.order.step(key.unwrap_or(frame.span), StepKind::Ties) };
-    let cleared = source.order.labels().filter_map(Label::origin).filter(|_| tied.is_empty());
-    cleared.for_each(|origin| frame.note(Seen::Sorted(origin.span)));
-    let unruly = walked.results.taint();
-    if tied.is_empty() || unruly.varies_across_runs() {
-        sorted_by.clear();
-    }
-    Sequence { order: tied.union(&unruly), sorted_by, pending: Value::Never, ..source.without_runs() }
+    (compared, walked.results.taint())
 }
 
 fn optional_items(value: &Value, present: u32) -> Sequence {

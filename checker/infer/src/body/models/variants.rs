@@ -1,10 +1,12 @@
 //! Finding out which variants an enum can be, so that code for the others is known not to run.
 
-use crate::body::frame::Frame;
+use det_check_ir::spec::Class;
 
+use crate::body::frame::Frame;
 use crate::body::memory;
 use crate::domain::{FieldIndex, Kinds, Projection, Target, Value, Variant};
 use crate::facts::{Content, Selection};
+use crate::program::Owner;
 use crate::summary::Question;
 
 /// Notes that the `Option` at the target has a value.
@@ -23,14 +25,20 @@ pub(crate) fn refine(frame: &mut Frame<'_>, target: &Target, found: &dyn Fn(&Val
 }
 
 /// Runs the code for some values of an input, and asks the caller which value that is if the code panics or has a
-/// source. A parameter may also decide whether the result gets a hash table.
+/// source. A parameter may also decide whether the result gets a hash table, or whether a sort key is `None`.
 pub(crate) fn asking<'a, R>(frame: &mut Frame<'a>, subject: &Value, code: impl FnOnce(&mut Frame<'a>) -> R) -> R {
     let (exits, sources, is_reached) = (frame.flow.exits.len(), frame.sources.get(), frame.store.live);
     let result = code(frame);
     let Some(path) = subject.inputs().first().filter(|_| is_reached) else { return result };
     let matters = match path.split_last() {
         Some(_) => !frame.store.live && frame.flow.exits.len() == exits,
-        None => frame.body.is_some() && frame.types.holds(frame.ty(frame.function.result), Content::RandomTable),
+        None if frame.body.is_some() => {
+            let result = frame.ty(frame.function.result);
+            let is_key =
+                frame.function.owner == Owner::Closure && frame.types.class(result) == Class::Optional { present: 1 };
+            is_key || frame.types.holds(result, Content::RandomTable)
+        }
+        None => false,
     };
     if matters || frame.sources.get() > sources {
         frame.ask(subject, Question::Variant);
