@@ -1,6 +1,8 @@
 //! An answer from the cache or from `--watch` is the one that a fresh run gives.
 
+mod edits;
 mod sample;
+mod sharing;
 mod watch;
 #[allow(dead_code)]
 #[path = "../cli/workspace.rs"]

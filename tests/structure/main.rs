@@ -9,8 +9,15 @@ use std::path::Path;
 use crate::circles::circles;
 use crate::modules::Modules;
 
-const LAYERED_CRATES: [&str; 6] =
-    ["annotations", "checker/explore", "checker/fix", "checker/frontend", "checker/infer", "checker/rerun"];
+const LAYERED_CRATES: [&str; 7] = [
+    "annotations",
+    "checker/explore",
+    "checker/fix",
+    "checker/frontend",
+    "checker/infer",
+    "checker/rerun",
+    "checker/reuse",
+];
 
 #[test]
 fn no_modules_import_each_other() {

@@ -1,16 +1,18 @@
 //! Loads a workspace and runs the engine on it. Nothing here depends on how the result is shown.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
 use det_check_explore::{Catalog, Context, Plan};
+use det_check_fix::Basis;
 use det_check_frontend::{Project, Reading, Selection, SourceFile, Workspace};
 use det_check_infer::{Options, Settings};
 use det_check_ir::remark::Remark;
 use det_check_ir::spec::{Annex, Specs};
 use det_check_ir::{Detail, FileId, Finding, Outcome, Program, Signature, Span};
 use det_check_report::Sources;
+use det_check_reuse::Index;
 use det_check_specs::SpecFile;
 use serde::{Deserialize, Serialize};
 
@@ -38,6 +40,15 @@ pub(crate) struct Analysis {
     pub(crate) functions: BTreeSet<Span>,
 }
 
+/// What it takes to carry an analysis over an edit.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Groundwork {
+    pub(crate) index: Index,
+    pub(crate) basis: Basis,
+    /// Those of the files whose edits can be followed.
+    pub(crate) editions: BTreeMap<FileId, String>,
+}
+
 /// A loaded workspace with its specs.
 pub(crate) struct Loaded<'a> {
     project: &'a Project,
@@ -58,11 +69,7 @@ impl<'a> Loaded<'a> {
         progress: &Progress,
         timings: &mut Timings,
     ) -> Result<Loaded<'a>, Failure> {
-        let specs = timings.measure("read the specs", || match config.specs.as_slice() {
-            [] => BUILT_IN_SPECS.clone(),
-            files => read_specs(files),
-        });
-        let specs = specs.map_err(Failure::of)?;
+        let specs = timings.measure("read the specs", || specs_of(config))?;
         let recipe = config.specs.iter().map(|file| file.text.as_str()).collect();
         let reading = config.reads_dependencies.then(|| Reading { closed: specs.0.crates.clone(), recipe });
         let show = |line: &str| progress.show(line);
@@ -84,11 +91,20 @@ impl<'a> Loaded<'a> {
         self.workspace.warning()
     }
 
+    pub(crate) fn with_program<R: Send>(&self, work: impl FnOnce(&dyn Program, &[SourceFile]) -> R + Send) -> R {
+        self.workspace.with_few_bodies(|program| work(program, self.workspace.sources()))
+    }
+
     pub(crate) fn check(&self) -> Result<Analysis, Failure> {
+        Ok(self.check_with(false)?.0)
+    }
+
+    /// With the groundwork if the result is to be stored.
+    pub(crate) fn check_with(&self, is_stored: bool) -> Result<(Analysis, Option<Groundwork>), Failure> {
         let Loaded { project, config, workspace, specs, options } = self;
         let input_spans = self.input_spans();
         let (mut remarks, mut counts) = (Vec::new(), Vec::new());
-        let (outcome, functions, plans) = workspace.with_program(|program| {
+        let (outcome, functions, plans, kept) = workspace.with_program(|program| {
             let mut total = Outcome::default();
             for pass in &config.passes {
                 let settings = settings(pass, &input_spans, project, program)?;
@@ -100,11 +116,14 @@ impl<'a> Loaded<'a> {
                 add_pass(&mut total, found.outcome, pass, &config.passes);
             }
             let functions = program.functions().iter().filter_map(|id| program.function(*id).span).collect();
-            let plans =
-                det_check_fix::plan(program, &editable(project, workspace.sources()), &total.findings, &remarks);
-            Ok::<_, Failure>((total, functions, plans))
+            let (plans, basis) =
+                det_check_fix::plan(program, &editable(project, workspace.sources()), &total.findings, &remarks, None);
+            let index =
+                is_stored.then(|| Index::new(program, &(&total, &remarks), &|it| names_an_input(&specs.0, config, it)));
+            Ok::<_, Failure>((total, functions, plans, index.map(|index| (index, basis))))
         })?;
-        Ok(Analysis { files: self.files(files_of(&outcome)), outcome, remarks, plans, counts, functions })
+        let groundwork = kept.map(|(index, basis)| Groundwork { index, basis, editions: workspace.editions() });
+        Ok((Analysis { files: self.files(files_of(&outcome)), outcome, remarks, plans, counts, functions }, groundwork))
     }
 
     pub(crate) fn signatures(&self, filter: &str) -> Result<(Vec<Signature>, Vec<SourceFile>), Failure> {
@@ -176,6 +195,18 @@ pub(crate) fn editable(project: &Project, files: &[SourceFile]) -> Vec<det_check
 
 pub(crate) fn real_root(project: &Project) -> PathBuf {
     dunce::canonicalize(&project.workspace_root).unwrap_or_else(|_| project.workspace_root.clone())
+}
+
+pub(crate) fn specs_of(config: &Config) -> Result<Arc<SpecsWithAnnex>, Failure> {
+    match config.specs.as_slice() {
+        [] => BUILT_IN_SPECS.clone(),
+        files => read_specs(files),
+    }
+    .map_err(Failure::of)
+}
+
+pub(crate) fn names_an_input(specs: &Specs, config: &Config, text: &str) -> bool {
+    config.passes.iter().any(|pass| det_check_infer::names_an_input(specs, &pass.settings, text))
 }
 
 fn read_specs(users: &[SpecFile]) -> Result<Arc<SpecsWithAnnex>, String> {

@@ -15,6 +15,7 @@ use crate::arguments::RuleArguments;
 use crate::failure::Failure;
 use table::{Exclusion, Table};
 
+#[derive(Clone)]
 pub(crate) struct Config {
     /// The users' spec files, the workspace's first.
     pub(crate) specs: Vec<SpecFile>,
@@ -27,6 +28,7 @@ pub(crate) struct Config {
 }
 
 /// One run of the engine. Packages share one unless their inputs or entry points differ.
+#[derive(Clone)]
 pub(crate) struct Pass {
     pub(crate) settings: Settings,
     /// The packages whose findings this pass decides.

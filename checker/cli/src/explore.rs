@@ -13,9 +13,9 @@ use regex::Regex;
 
 use crate::analysis;
 use crate::arguments::CommonArguments;
-use crate::commands::Run;
 use crate::failure::Failure;
 use crate::progress::Progress;
+use crate::run::Run;
 use crate::{rerun, terminal};
 
 const EXAMPLES: &str = "\

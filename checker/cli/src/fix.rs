@@ -11,8 +11,9 @@ use det_check_report::{Baseline, printable};
 
 use crate::analysis;
 use crate::arguments::{CheckArguments, FormatName};
-use crate::commands::{self, Run};
+use crate::commands;
 use crate::failure::Failure;
+use crate::run::Run;
 use crate::terminal;
 
 #[derive(Args)]

@@ -3,6 +3,7 @@
 mod analysis;
 mod arguments;
 mod cache;
+mod carry;
 mod commands;
 mod config;
 mod coverage;
@@ -11,6 +12,7 @@ mod failure;
 mod fix;
 mod progress;
 mod rerun;
+mod run;
 mod terminal;
 mod watch;
 

@@ -1,48 +1,45 @@
 //! `--watch`: keeps the workspace in memory, and checks it again after each save.
-//!
-//! It polls, which works alike on every platform and on network and container file systems.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::thread;
+use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
-use det_check_frontend::{Project, Stamp, Workspace};
+use det_check_frontend::{Outputs, Project, Workspace, is_download};
 use det_check_report::{Format, Report, Style};
+use notify::event::{AccessKind, AccessMode};
+use notify::{Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::arguments::CheckArguments;
-use crate::commands::{self, Run};
+use crate::commands;
 use crate::failure::Failure;
+use crate::run::Run;
 use crate::terminal;
 
-const SHORTEST_PAUSE: Duration = Duration::from_millis(25);
-/// Keeps polling to a small share of one core, however large the workspace is.
-const PAUSE_PER_PATH: Duration = Duration::from_micros(50);
+/// How often to see whether anybody still reads the output.
+const PATIENCE: Duration = Duration::from_millis(200);
 /// An editor may empty a file before it writes it, or save several.
-const TIME_TO_SETTLE: Duration = Duration::from_millis(10);
+const TIME_TO_SETTLE: Duration = Duration::from_millis(15);
 
 /// Ends only with a signal, or if there is no workspace to watch or nowhere to report to.
 pub(crate) fn run(arguments: &CheckArguments) -> Result<ExitCode, Failure> {
     let project = arguments.common.selection.project()?;
-    let mut scope = Scope::of(&project);
-    let mut workspace = None;
-    let mut last_shown = None;
-    let mut last_good: Option<(Look, Project)> = None;
+    let mut scope = Scope::new(&project)?;
+    let (mut workspace, mut last_shown, mut known) = (None, None, Some(project));
+    let mut saved = Saved::Sources;
     loop {
-        let before = scope.look();
-        let known = last_good.filter(|(earlier, _)| before.differs_only_in_code(earlier)).map(|(_, project)| project);
-        let checked = check(arguments, known, &mut workspace, &mut scope);
-        last_good = checked.as_ref().ok().map(|(run, _)| (before.clone(), run.project.clone()));
+        scope.subscribe()?;
+        let checked = check(arguments, known.take().filter(|_| saved == Saved::Sources), &mut workspace, &mut scope);
+        scope.subscribe()?;
+        known = checked.as_ref().ok().map(|(run, _)| run.project.clone());
         let text = match &checked {
             Ok((_, report)) => report.render(Format::Json, Style { color: false, verbose: true }),
             Err(failure) => failure.to_string(),
         };
-        // The report may itself be written to a file that a macro could read, and must not cause another.
-        let shown = Some((before.sources.clone(), text));
-        if shown != last_shown {
-            last_shown = shown;
+        // The output may itself go to a file that a macro could read, and must not cause more.
+        if last_shown.replace(text.clone()) != Some(text) || saved != Saved::Data {
             match checked {
                 Ok((run, report)) => commands::show(&report, arguments).map(|()| run.finish())?,
                 Err(failure) => terminal::note(&failure.to_string()),
@@ -51,9 +48,8 @@ pub(crate) fn run(arguments: &CheckArguments) -> Result<ExitCode, Failure> {
                 terminal::note("det-check: watching for changes; press Ctrl-C to stop\n");
             }
         }
-        if !scope.wait_for_change(before) {
-            return Ok(ExitCode::SUCCESS);
-        }
+        let Some(next) = scope.wait() else { return Ok(ExitCode::SUCCESS) };
+        saved = next;
     }
 }
 
@@ -64,102 +60,125 @@ fn check<'a>(
     scope: &mut Scope,
 ) -> Result<(Run<'a>, Report), Failure> {
     let mut run = Run::start_with(&arguments.common, known)?;
-    *scope = Scope::of(&run.project);
-    scope.others.insert(run.baseline_path(arguments.baseline.as_deref()));
-    scope.others.extend(run.config.specs.iter().map(|spec| PathBuf::from(&spec.name)));
+    scope.set_project(&run.project);
+    scope.inputs.insert(run.baseline_path(arguments.baseline.as_deref()));
+    scope.inputs.extend(run.config.specs.iter().map(|spec| PathBuf::from(&spec.name)));
     let baseline = run.baseline(arguments)?;
-    let analysis = run.with_workspace(workspace, |loaded| loaded.check());
-    if let Some(inputs) = workspace.as_ref().map(Workspace::inputs) {
-        // Cargo rewrites the target folder only for a reason that is watched, and downloads never change.
-        let is_watched = |path: &&Path| !path.starts_with(&scope.target_dir) && !is_in_registry(path);
-        let watched: Vec<PathBuf> = inputs.paths().filter(is_watched).map(Path::to_owned).collect();
-        scope.others.extend(watched);
-    }
-    let report = run.report(analysis?, baseline.as_ref());
+    let analysis = run.analyze_in(workspace)?;
+    // Cargo rewrites the target folder only for a reason that is watched, and downloads never change.
+    let is_watched = |path: &&Path| !path.starts_with(&run.project.target_dir) && !is_download(path);
+    scope.inputs.extend(run.inputs.iter().flat_map(|it| it.paths()).filter(is_watched).map(Path::to_owned));
+    let report = run.report(analysis, baseline.as_ref());
     Ok((run, report))
 }
 
-fn is_in_registry(path: &Path) -> bool {
-    path.ancestors().any(|folder| folder.ends_with(".cargo/registry"))
+/// What a burst of events has touched. Each includes those before it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Saved {
+    /// Files that a build script or a macro may read.
+    Data,
+    /// Source files that the last check has read.
+    Sources,
+    /// Something that may make Cargo find other members or targets.
+    Project,
 }
 
-/// What is watched.
+/// What is watched. Each folder is subscribed to by itself, which leaves out the build products.
 struct Scope {
+    watcher: RecommendedWatcher,
+    events: Receiver<notify::Result<Event>>,
+    subscribed: BTreeSet<PathBuf>,
     /// Searched for source files and manifests, so that new ones are seen, also after a failure to load.
-    folders: BTreeSet<PathBuf>,
+    roots: BTreeSet<PathBuf>,
     target_dir: PathBuf,
-    others: BTreeSet<PathBuf>,
-}
-
-#[derive(Clone, PartialEq)]
-struct Look {
-    sources: Stamps,
-    others: Stamps,
-}
-
-type Stamps = BTreeMap<PathBuf, Stamp>;
-
-impl Look {
-    /// Whether Cargo would still find the same members and targets.
-    fn differs_only_in_code(&self, earlier: &Look) -> bool {
-        let is_alike = |now: &Stamps, then: &Stamps| {
-            let is_code = |path: &Path| path.extension().is_some_and(|it| it == "rs");
-            // Saving a file by renaming it touches its folder.
-            now.keys().eq(then.keys())
-                && now.iter().all(|(path, it)| then[path] == *it || is_code(path) || path.is_dir())
-        };
-        is_alike(&self.sources, &earlier.sources) && is_alike(&self.others, &earlier.others)
-    }
+    inputs: BTreeSet<PathBuf>,
 }
 
 impl Scope {
-    fn of(project: &Project) -> Scope {
-        let root = &project.workspace_root;
+    fn new(project: &Project) -> Result<Scope, Failure> {
+        let (sender, events) = mpsc::channel();
+        let watcher = notify::recommended_watcher(sender).map_err(cannot_watch)?;
+        let (subscribed, roots, target_dir, inputs) = Default::default();
+        let mut scope = Scope { watcher, events, subscribed, roots, target_dir, inputs };
+        scope.set_project(project);
+        Ok(scope)
+    }
+
+    fn set_project(&mut self, project: &Project) {
         let members = project.members.iter().filter_map(|member| member.manifest_path.parent());
-        let folders = members.filter(|folder| !folder.starts_with(root)).chain([root.as_path()]);
-        Scope {
-            folders: folders.map(Path::to_owned).collect(),
-            target_dir: project.target_dir.clone(),
-            others: BTreeSet::new(),
-        }
+        let root = &project.workspace_root;
+        self.roots =
+            members.filter(|folder| !folder.starts_with(root)).chain([root.as_path()]).map(Path::to_owned).collect();
+        self.target_dir.clone_from(&project.target_dir);
     }
 
-    /// `before` is from before the last check, so that a save during that check counts. Returns false once
-    /// nobody reads the output.
-    fn wait_for_change(&self, before: Look) -> bool {
-        let mut now = self.look();
-        let known =
-            |(path, stamp): (&PathBuf, &Stamp)| (path.clone(), before.others.get(path).unwrap_or(stamp).clone());
-        let before = Look { others: now.others.iter().map(known).collect(), sources: before.sources };
-        while now == before {
-            if terminal::is_closed() {
-                return false;
+    fn subscribe(&mut self) -> Result<(), Failure> {
+        let is_searched =
+            |entry: &DirEntry| entry.depth() == 0 || entry.file_type().is_dir() && self.is_searched(entry.path());
+        let inside = self.roots.iter().flat_map(|it| WalkDir::new(it).into_iter().filter_entry(is_searched)).flatten();
+        let mut folders: BTreeSet<PathBuf> = inside.map(DirEntry::into_path).collect();
+        // A file that is a link changes where it leads.
+        let linked = self.inputs.iter().filter(|it| it.is_symlink()).filter_map(|it| dunce::canonicalize(it).ok());
+        self.inputs.extend(linked.collect::<Vec<_>>());
+        let homes = self.inputs.iter().flat_map(|it| it.ancestors().take(2));
+        folders.extend(homes.collect::<BTreeSet<_>>().into_iter().filter(|it| it.is_dir()).map(Path::to_owned));
+        for folder in folders.difference(&self.subscribed) {
+            match self.watcher.watch(folder, RecursiveMode::NonRecursive) {
+                Err(error) if matches!(error.kind, notify::ErrorKind::MaxFilesWatch) => {
+                    return Err(cannot_watch(error));
+                }
+                // The folder is gone again, or closed to this user.
+                _ => {}
             }
-            let paths = u32::try_from(now.sources.len() + now.others.len()).unwrap_or(u32::MAX);
-            thread::sleep(SHORTEST_PAUSE.max(PAUSE_PER_PATH * paths));
-            now = self.look();
         }
-        thread::sleep(TIME_TO_SETTLE);
-        !terminal::is_closed()
+        self.subscribed = folders;
+        Ok(())
     }
 
-    fn look(&self) -> Look {
-        let is_searched = |entry: &DirEntry| {
-            let name = entry.file_name();
-            let is_hidden = name.as_encoded_bytes().starts_with(b".") && name != ".cargo";
-            let is_built = || entry.path() == self.target_dir || entry.path().join("CACHEDIR.TAG").exists();
-            entry.depth() == 0 || !(is_hidden || name == "node_modules" || entry.file_type().is_dir() && is_built())
-        };
-        // det-check: allow(fs-order) each path has an entry of its own in a sorted map
-        let entries = self.folders.iter().flat_map(|it| WalkDir::new(it).into_iter().filter_entry(is_searched));
-        let is_source = |path: &PathBuf| path.extension().is_some_and(|it| it == "rs" || it == "toml");
-        let stamp = |path: PathBuf| {
-            let stamp = Stamp::of(&path);
-            (path, stamp)
-        };
-        Look {
-            sources: entries.flatten().map(DirEntry::into_path).filter(is_source).map(stamp).collect(),
-            others: self.others.iter().cloned().map(stamp).collect(),
+    fn is_searched(&self, folder: &Path) -> bool {
+        let name = folder.file_name().unwrap_or_default();
+        let is_hidden = name.as_encoded_bytes().starts_with(b".") && name != ".cargo";
+        !(is_hidden || name == "node_modules" || folder == self.target_dir || folder.join("CACHEDIR.TAG").exists())
+    }
+
+    /// A save during the last check is waiting here already. Absent once nobody reads the output.
+    fn wait(&mut self) -> Option<Saved> {
+        let (mut saved, outputs) = (None, Outputs::of(&self.target_dir));
+        while !terminal::is_closed() {
+            match self.events.recv_timeout(if saved.is_some() { TIME_TO_SETTLE } else { PATIENCE }) {
+                Ok(Ok(event)) if !event.need_rescan() => {
+                    let is_read =
+                        matches!(event.kind, EventKind::Access(it) if it != AccessKind::Close(AccessMode::Write));
+                    for path in event.paths.iter().filter(|_| !is_read) {
+                        saved = saved.max(self.classify(path, &outputs));
+                    }
+                }
+                Ok(_) => saved = Some(Saved::Project),
+                Err(_) if saved.is_some() => return saved,
+                Err(_) => {}
+            }
+        }
+        None
+    }
+
+    fn classify(&mut self, path: &Path, outputs: &Outputs) -> Option<Saved> {
+        let (is_input, has) = (self.inputs.contains(path), |kind| path.extension().is_some_and(|it| it == kind));
+        let is_inside = self.roots.iter().any(|it| path.starts_with(it)) && !path.starts_with(&self.target_dir);
+        // A folder that was removed and made again must be subscribed to again.
+        let is_folder = self.subscribed.remove(path) || path.is_dir() && self.is_searched(path);
+        let is_in_listed_folder = || path.parent().is_some_and(|it| self.inputs.contains(it)) && path.exists();
+        match () {
+            () if has("rs") && is_input && path.is_file() => Some(Saved::Sources),
+            () if !is_input && outputs.ignores(path) || path.starts_with(&self.target_dir) => None,
+            () if (has("rs") || has("toml") || is_folder) && (is_input || is_inside) => Some(Saved::Project),
+            () => (is_input || is_in_listed_folder()).then_some(Saved::Data),
         }
     }
+}
+
+fn cannot_watch(error: notify::Error) -> Failure {
+    Failure::new(
+        format!("cannot watch the workspace: {error}"),
+        "raise the system's limit on watches, or run without `--watch`",
+    )
 }

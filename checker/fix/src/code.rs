@@ -1,6 +1,7 @@
 //! The workspace's typed expressions, by their places.
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use det_check_ir::{Body, Expr, ExprKind, FnId, Program, Span, Ty};
@@ -17,12 +18,16 @@ pub(crate) struct Code<'a> {
     pub(crate) units: &'a [Unit],
     /// The inner expressions of a span come first.
     by_span: BTreeMap<Span, Vec<(&'a Unit, &'a Expr)>>,
+    /// The functions that an answer has come from.
+    pub(crate) consulted: RefCell<BTreeSet<FnId>>,
 }
 
-pub(crate) fn units(program: &dyn Program) -> Vec<Unit> {
+/// Those of the functions and initialisers that `is_wanted` accepts.
+pub(crate) fn units(program: &dyn Program, is_wanted: impl Fn(FnId) -> bool) -> Vec<Unit> {
     let initializers = program.statics().iter().filter_map(|id| program.static_(*id).initializer).collect::<Vec<_>>();
     let written = program.functions().iter().copied().filter(|id| !program.function(*id).derived).collect::<Vec<_>>();
-    let mut pending: Vec<_> = written.into_iter().chain(initializers).map(|id| (id, id)).rev().collect();
+    let mut pending: Vec<_> =
+        written.into_iter().chain(initializers).filter(|id| is_wanted(*id)).map(|id| (id, id)).rev().collect();
     let mut units = Vec::new();
     while let Some((id, owner)) = pending.pop() {
         let Some(body) = program.body(id) else { continue };
@@ -50,11 +55,17 @@ impl<'a> Code<'a> {
         }
         all.sort_by_key(|(_, expr)| expr.span);
         let groups = all.chunk_by(|(_, one), (_, other)| one.span == other.span);
-        Code { units, by_span: groups.map(|group| (group[0].1.span, group.to_vec())).collect() }
+        Code {
+            units,
+            consulted: RefCell::default(),
+            by_span: groups.map(|group| (group[0].1.span, group.to_vec())).collect(),
+        }
     }
 
     pub(crate) fn at(&self, span: Span) -> &[(&'a Unit, &'a Expr)] {
-        self.by_span.get(&span).map_or(&[], Vec::as_slice)
+        let all = self.by_span.get(&span).map_or(&[][..], Vec::as_slice);
+        self.consulted.borrow_mut().extend(all.iter().map(|(unit, _)| unit.owner));
+        all
     }
 
     /// The types of the expression at a span: first as it is written, and then after each adjustment.
@@ -66,6 +77,7 @@ impl<'a> Code<'a> {
     }
 
     pub(crate) fn has_any_in(&self, span: Span) -> bool {
-        self.by_span.range(Span { end: span.start, ..span }..).next().is_some_and(|(first, _)| span.contains(*first))
+        let first = self.by_span.range(Span { end: span.start, ..span }..).map(|(it, _)| *it).next();
+        first.is_some_and(|it| span.contains(it) && !self.at(it).is_empty())
     }
 }

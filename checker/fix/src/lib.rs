@@ -5,6 +5,7 @@
 
 #![doc(hidden)]
 
+mod basis;
 mod code;
 mod cures;
 mod imports;
@@ -16,6 +17,7 @@ mod syntax;
 mod trial;
 mod types;
 
+pub use basis::Basis;
 pub use plan::plan;
 pub use proposal::Plan;
 pub use suggest::suggest;

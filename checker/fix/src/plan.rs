@@ -7,6 +7,7 @@ use det_check_ir::remark::{Remark, RemarkKind, is_control};
 use det_check_ir::{Detail, Finding, Flow, Program, Rule, Sink, Span};
 use ra_ap_syntax::SyntaxKind;
 
+use crate::basis::Basis;
 use crate::code::{self, Code};
 use crate::cures::retype::{self, Flows};
 use crate::cures::{collected, listing, ties, walk};
@@ -18,8 +19,15 @@ use crate::types::Types;
 /// A change of type is preferred to a sort while it touches no more lines than this for each finding that it cures.
 const LINES_PER_FINDING: usize = 2;
 
-/// One plan for each `hash-order` and `fs-order` leak.
-pub fn plan(program: &dyn Program, files: &[File], findings: &[Finding], remarks: &[Remark]) -> Vec<Plan> {
+/// One plan for each `hash-order` and `fs-order` leak. With the `functions` of earlier plans for the same lowered code, it asks
+/// for no bodies but those that they needed.
+pub fn plan(
+    program: &dyn Program,
+    files: &[File],
+    findings: &[Finding],
+    remarks: &[Remark],
+    earlier: Option<&[Span]>,
+) -> (Vec<Plan>, Basis) {
     let mut leaks: BTreeMap<(Rule, Span), (Span, Vec<Flow>)> = BTreeMap::new();
     for finding in findings.iter().filter(|it| matches!(it.rule, Rule::HashOrder | Rule::FsOrder)) {
         if let Detail::Leak { source, flows } = &finding.detail {
@@ -28,9 +36,11 @@ pub fn plan(program: &dyn Program, files: &[File], findings: &[Finding], remarks
         }
     }
     if leaks.is_empty() {
-        return Vec::new();
+        return Default::default();
     }
-    let units = code::units(program);
+    let units = code::units(program, |id| {
+        earlier.is_none_or(|names| program.function(id).span.is_some_and(|it| names.contains(&it)))
+    });
     let (types, code, files) = (&Types::new(program), &Code::new(&units), &Files::new(files));
     let connections = OnceCell::new();
     let mut plans = Vec::new();
@@ -54,7 +64,8 @@ pub fn plan(program: &dyn Program, files: &[File], findings: &[Finding], remarks
         plans.push(plan);
     }
     rank(&mut plans, files);
-    plans
+    let functions = code.consulted.take().into_iter().filter_map(|id| program.function(id).span).collect();
+    (plans, Basis { functions, items: files.consulted(), words: files.words.take() })
 }
 
 fn gather(site: &Site<'_>, connections: &OnceCell<Flows>, plan: &mut Plan) {

@@ -1,7 +1,7 @@
 //! The files that may be edited, as syntax trees with the offsets of their text on disk.
 
-use std::cell::OnceCell;
-use std::collections::BTreeMap;
+use std::cell::{OnceCell, RefCell};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -54,12 +54,18 @@ pub struct File {
     pub is_own: bool,
 }
 
-pub(crate) struct Files<'a>(BTreeMap<FileId, (&'a File, OnceCell<Source<'a>>)>);
+pub(crate) struct Files<'a> {
+    all: BTreeMap<FileId, (&'a File, OnceCell<Source<'a>>)>,
+    /// What has been searched for.
+    pub(crate) words: RefCell<BTreeSet<String>>,
+}
 
 pub(crate) struct Source<'a> {
     pub(crate) file: &'a File,
     /// The calls of [`PLAIN_MACROS`] look like calls of functions here, and `vec!` like an array.
     pub(crate) root: SyntaxNode,
+    /// The items that have been looked into.
+    items: RefCell<BTreeSet<Span>>,
 }
 
 impl File {
@@ -80,18 +86,34 @@ impl File {
 
 impl<'a> Files<'a> {
     pub(crate) fn new(files: &'a [File]) -> Files<'a> {
-        Files(files.iter().map(|file| (file.id, (file, OnceCell::new()))).collect())
+        Files { all: files.iter().map(|file| (file.id, (file, OnceCell::new()))).collect(), words: RefCell::default() }
     }
 
     pub(crate) fn editable(&self, id: FileId) -> Result<&Source<'a>, &'static str> {
-        let (file, source) = self.0.get(&id).ok_or("its file is not in the workspace")?;
+        let (file, source) = self.all.get(&id).ok_or("its file is not in the workspace")?;
         file.protection().map_or_else(|| Ok(source.get_or_init(|| Source::parse(file))), Err)
     }
 
     /// The files of a package that may have a word.
     pub(crate) fn mentioning(&self, package: &str, word: &str) -> impl Iterator<Item = &Source<'a>> {
-        let all = self.0.values().filter(move |(file, _)| file.package == package && file.text.contains(word));
+        let all = self.all.values().filter(move |(file, _)| file.package == package && self.has(file, word));
         all.map(|(file, source)| source.get_or_init(|| Source::parse(file)))
+    }
+
+    pub(crate) fn has(&self, file: &File, word: &str) -> bool {
+        self.words.borrow_mut().insert(word.to_owned());
+        file.text.contains(word)
+    }
+
+    /// The lines of each item that has been looked into, with the line break before them.
+    pub(crate) fn consulted(&self) -> Vec<Span> {
+        let lines = |source: &Source<'_>, item: &Span| {
+            let text = &source.file.text;
+            let start = text[..item.start as usize].rfind('\n').unwrap_or(0);
+            source.between(start as u32, item.end)
+        };
+        let parsed = self.all.values().filter_map(|(_, source)| source.get());
+        parsed.flat_map(|source| source.items.borrow().iter().map(|it| lines(source, it)).collect::<Vec<_>>()).collect()
     }
 }
 
@@ -108,7 +130,7 @@ impl<'a> Source<'a> {
             };
             text.replace_range(hidden.clone(), &" ".repeat(hidden.len()));
         }
-        Source { file, root: parse(&text) }
+        Source { file, root: parse(&text), items: RefCell::default() }
     }
 
     /// The innermost node of a kind that has exactly this span.
@@ -124,7 +146,12 @@ impl<'a> Source<'a> {
             NodeOrToken::Node(node) => Some(node),
             NodeOrToken::Token(token) => token.parent(),
         });
-        std::iter::successors(innermost.flatten(), SyntaxNode::parent)
+        let around = std::iter::successors(innermost.flatten(), SyntaxNode::parent);
+        let is_item = |it: &SyntaxNode| {
+            ast::Item::can_cast(it.kind()) && !matches!(it.kind(), SyntaxKind::IMPL | SyntaxKind::MODULE)
+        };
+        self.items.borrow_mut().extend(around.clone().filter(is_item).last().map(|it| self.span(&it)));
+        around
     }
 
     pub(crate) fn span(&self, node: &SyntaxNode) -> Span {

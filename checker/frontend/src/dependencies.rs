@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 use det_check_ir::CrateKind;
 
 use crate::build::Unit;
-use crate::disk;
-use crate::stamp::Stamp;
 use crate::toolchain::Toolchain;
+use crate::{disk, user_cache};
 
 /// Asks for the bodies of dependencies.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -83,7 +82,7 @@ pub(crate) fn identities(units: &[Unit], toolchain: &Toolchain) -> Vec<Option<bl
         *known[at].insert(used.map(|used| blake3::hash(format!("{:?}", (own, used)).as_bytes())))
     }
     let (home, mut known) = (disk::cargo_home(), vec![None; units.len()]);
-    let checker = std::env::current_exe().ok().map(|it| format!("{:?}", Stamp::of(&it)));
+    let checker = user_cache::checker_identity();
     let with_checker = |own: blake3::Hash| Some(blake3::keyed_hash(own.as_bytes(), checker.as_ref()?.as_bytes()));
     (0..units.len()).map(|at| with_checker(identity(units, toolchain, home.as_ref()?, at, &mut known)?)).collect()
 }

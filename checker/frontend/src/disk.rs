@@ -63,6 +63,13 @@ pub(crate) fn cargo_home() -> Option<PathBuf> {
     std::path::absolute(chosen.or_else(|| Some(env::home_dir()?.join(".cargo")))?).ok()
 }
 
+/// Where Cargo looks for its configuration, the nearest first.
+pub(crate) fn cargo_configurations() -> Vec<PathBuf> {
+    let here = env::current_dir().unwrap_or_default();
+    let folders = here.ancestors().map(|folder| folder.join(".cargo")).chain(cargo_home());
+    folders.flat_map(|it| [it.join("config"), it.join("config.toml")]).collect()
+}
+
 /// Whether the path is in a package that Cargo has downloaded.
 pub fn is_download(path: &Path) -> bool {
     cargo_home().is_some_and(|home| is_downloaded(path, &home))

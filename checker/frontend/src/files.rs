@@ -14,6 +14,7 @@ use salsa::Durability;
 use crate::dependencies::Package;
 use crate::disk::{self, Content};
 use crate::stdlib::{self, Library};
+use crate::variables::Variables;
 use crate::{Error, limits, mending, outline};
 
 /// A longer file of a dependency is generated, and only its declarations are read.
@@ -180,6 +181,16 @@ impl Files {
         let on_disk = table.by_path.iter().filter(|(path, _)| !self.is_built_in(path));
         let links = table.links.iter().map(|(link, target)| (link.clone(), Content::Link(target.clone())));
         on_disk.map(|(path, id)| (path.clone(), content(id))).chain(links).collect()
+    }
+
+    /// The variables that the files which have been read ask for.
+    pub(crate) fn variables(&self) -> Variables {
+        let mut variables = Variables::default();
+        for file in self.table().files.iter().filter(|it| !self.is_built_in(&it.path)) {
+            let text = file.content.get().and_then(|it| it.as_deref().ok()).unwrap_or_default();
+            variables.add_macro_calls(text, !self.belongs_to_download(&file.path));
+        }
+        variables
     }
 
     /// Forgets the text of a file, so that it is read again. Absent for a path that held none.

@@ -12,7 +12,7 @@ use ra_ap_hir_expand::{HirFileId, MacroCallId, MacroCallKind, MacroDefKind};
 use ra_ap_hir_ty::method_resolution::TraitImpls;
 use ra_ap_syntax::AstNode;
 use ra_ap_syntax::ast::{self, HasAttrs, HasName};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::database::{Database, in_parallel};
 use crate::faults;
@@ -32,6 +32,8 @@ pub(crate) struct Inventory {
     pub(crate) roots: Vec<ModuleId>,
     /// The body that each such block is in.
     pub(crate) block_owners: FxHashMap<ModuleId, DefWithBodyId>,
+    /// The bodies with a block that declares more than imports.
+    pub(crate) with_items: FxHashSet<DefWithBodyId>,
     pub(crate) module_files: Vec<(EditionedFileId, Crate)>,
     pub(crate) included_files: Vec<(EditionedFileId, Crate)>,
     pub(crate) bodies: Vec<DefWithBodyId>,
@@ -69,6 +71,11 @@ impl Inventory {
                 let (blocks, included, is_long, is_faulty) = expanded.unwrap_or_default();
                 inventory.may_not_compile |= is_faulty;
                 inventory.long_bodies.extend(is_long.then_some(owner));
+                let has_items = |block: &ModuleId| {
+                    let scope = &block.def_map(db)[*block].scope;
+                    scope.declarations().count() + scope.impls().count() + scope.unnamed_consts().count() > 0
+                };
+                inventory.with_items.extend((!included.is_empty() || blocks.iter().any(has_items)).then_some(owner));
                 inventory.included_files.extend(included);
                 for block in blocks {
                     if inventory.block_owners.insert(block, owner).is_none() {

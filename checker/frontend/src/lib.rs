@@ -26,6 +26,7 @@ mod proc_macros;
 mod program;
 mod progress;
 mod project;
+mod pruning;
 mod runaway;
 mod scattered;
 mod selection;
@@ -37,6 +38,7 @@ mod threads;
 mod toolchain;
 mod typing;
 mod user_cache;
+mod variables;
 mod workspace;
 
 pub use build::wrap_rustc;
@@ -47,8 +49,10 @@ pub use disk::is_download;
 pub use error::Error;
 pub use inputs::Inputs;
 pub use project::{Member, Project};
+#[doc(hidden)]
+pub use pruning::{mark_used, prune};
 pub use selection::Selection;
 pub use sources::SourceFile;
 #[doc(hidden)]
-pub use stamp::Stamp;
+pub use stamp::{Outputs, Stamp};
 pub use workspace::{Timing, Workspace};

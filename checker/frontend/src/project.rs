@@ -1,6 +1,5 @@
 //! The members of a workspace, which Cargo can list without building anything.
 
-use std::collections::BTreeMap;
 use std::env;
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -10,11 +9,7 @@ use std::process::Output;
 use cargo_metadata::{DependencyKind, Metadata, Package};
 
 use crate::commands::{ask, cannot_run, cargo};
-use crate::stamp::Stamp;
-use crate::{Error, Selection};
-
-/// A shell changes these from one command to the next. A macro or a build script may read any other.
-const SHELL_VARIABLES: [&str; 3] = ["_", "OLDPWD", "SHLVL"];
+use crate::{Error, Selection, disk, user_cache, variables};
 
 /// A workspace as its manifests describe it. All paths are absolute.
 #[derive(Clone, Debug)]
@@ -28,7 +23,7 @@ pub struct Project {
     pub metadata: serde_json::Value,
     /// Sorted by name.
     pub members: Vec<Member>,
-    /// The hash of all that Cargo said.
+    /// The hash of all that Cargo said, apart from where the workspace is.
     pub(crate) description: blake3::Hash,
     /// The flags of `cargo check` that a [`Selection`] has no field for.
     pub(crate) cargo_flags: Vec<String>,
@@ -85,7 +80,7 @@ impl Project {
     }
 
     /// A hash of all that loading depends on, apart from its [`Inputs`](crate::Inputs): the members and
-    /// their targets, the flags, the environment, the compiler's version and this executable.
+    /// their targets, the flags, Cargo's settings, the compiler's version and this executable.
     /// Absent if one of them cannot be told.
     pub fn key(&self, selection: &Selection) -> Option<String> {
         // A target can be described by a file, which only the compiler knows how to find.
@@ -94,12 +89,26 @@ impl Project {
         }
         let rustc = env::var_os("RUSTC").unwrap_or_else(|| "rustc".into());
         let version = ask(Path::new(&rustc), &["-vV"], &[]).ok()?;
-        let checker = Some(Stamp::of(&env::current_exe().ok()?)).filter(|stamp| *stamp != Stamp::Absent)?;
+        let selected: Vec<_> = self.members.iter().filter(|it| it.selected).map(|it| &it.name).collect();
+        let selection = Selection {
+            jobs: None,
+            manifest_path: None,
+            offline: false,
+            locked: false,
+            frozen: false,
+            ..selection.clone()
+        };
+        let mut configurations: Vec<_> =
+            disk::cargo_configurations().iter().filter_map(|it| fs::read(it).ok()).collect();
+        configurations.dedup();
+        let flags = (selected, selection, &self.cargo_flags, configurations, variables::settings());
+        let all = (self.description, flags, disk::cargo_home(), version, user_cache::checker_identity()?);
+        Some(blake3::hash(self.without_place(&format!("{all:?}")).as_bytes()).to_hex().to_string())
+    }
 
-        let selection = Selection { jobs: None, ..selection.clone() };
-        let all =
-            (self.description, selection, &self.cargo_flags, env::current_dir().ok()?, variables(), version, checker);
-        Some(blake3::hash(format!("{all:?}").as_bytes()).to_hex().to_string())
+    /// The text without the path of the workspace, so that it is the same for a copy elsewhere.
+    pub(crate) fn without_place(&self, debug_text: &str) -> String {
+        debug_text.replace(format!("{:?}", self.workspace_root).trim_matches('"'), "")
     }
 
     /// Waits until no other run uses the build folder, and keeps it for as long as the file is open. Build scripts
@@ -131,10 +140,6 @@ fn is_setting(flag: &str) -> bool {
     flag.starts_with("--config=") || flag.starts_with("-Z")
 }
 
-pub(crate) fn variables() -> BTreeMap<OsString, OsString> {
-    env::vars_os().filter(|(name, _)| !SHELL_VARIABLES.iter().any(|it| name == it)).collect()
-}
-
 fn read_metadata(selection: &Selection, flags: &[String]) -> Result<(Metadata, blake3::Hash), Error> {
     let mut command = cargo();
     command.args(["metadata", "--no-deps", "--format-version=1", "--color=never"]).args(selection.common_flags());
@@ -150,7 +155,14 @@ fn read_metadata(selection: &Selection, flags: &[String]) -> Result<(Metadata, b
         };
         return Err(Error::new(message, remedy));
     }
-    serde_json::from_slice(&stdout).map(|metadata| (metadata, blake3::hash(&stdout))).map_err(|error| {
+    let describe = |metadata: Metadata| {
+        let root = serde_json::to_string(&metadata.workspace_root).unwrap_or_default();
+        let text = String::from_utf8_lossy(&stdout).replace(root.trim_matches('"'), "");
+        // A package's ID leaves out its name if that is the folder's.
+        let text = metadata.packages.iter().fold(text, |text, it| text.replace(&format!("#{}@", it.name), "#"));
+        (metadata, blake3::hash(text.as_bytes()))
+    };
+    serde_json::from_slice(&stdout).map(describe).map_err(|error| {
         Error::new(format!("cannot read the output of `cargo metadata`: {error}"), "use a current release of Cargo")
     })
 }

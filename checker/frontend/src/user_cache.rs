@@ -4,15 +4,36 @@
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Once;
 use std::{env, fs};
+
+use crate::pruning::{mark_used, prune};
+use crate::stamp::Stamp;
+
+const MOST_BYTES: u64 = 512 << 20;
 
 /// Absent if the entry is missing or damaged.
 pub(crate) fn read(name: &str) -> Option<String> {
-    read_at(&folder()?.join(name))
+    let path = folder()?.join(name);
+    read_at(&path).inspect(|_| mark_used(&path))
 }
 
 pub(crate) fn write(name: &str, text: &str) {
-    _ = folder().map(|folder| write_at(&folder.join(name), text));
+    static PRUNED: Once = Once::new();
+    let Some(folder) = folder() else { return };
+    PRUNED.call_once(|| prune(&folder, MOST_BYTES));
+    _ = write_at(&folder.join(name), text);
+}
+
+/// The hash of this executable, which is the same after it has been installed again.
+pub(crate) fn checker_identity() -> Option<String> {
+    let path = env::current_exe().ok()?;
+    let name = format!("checkers/{}", blake3::hash(format!("{:?}", (&path, Stamp::of(&path))).as_bytes()));
+    read(&name).or_else(|| {
+        let hash = blake3::Hasher::new().update_reader(fs::File::open(&path).ok()?).ok()?.finalize().to_string();
+        write(&name, &hash);
+        Some(hash)
+    })
 }
 
 fn folder() -> Option<PathBuf> {

@@ -1,12 +1,13 @@
 //! Loading a workspace, phase by phase.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use det_check_ir::api::Api;
 use det_check_ir::{FileId, Program};
-use ra_ap_base_db::SourceDatabase;
+use ra_ap_base_db::{EditionedFileId, SourceDatabase};
 
 use crate::build::{Surroundings, Unit};
 use crate::database::Database;
@@ -42,10 +43,10 @@ pub struct Timing {
 
 /// What a workspace was loaded with, and can be refreshed with while it still holds.
 struct Setup {
+    root: PathBuf,
     description: blake3::Hash,
     selection: Selection,
     reading: Option<Reading>,
-    units: Vec<Unit>,
     toolchain: Toolchain,
     inputs: BuildInputs,
 }
@@ -71,8 +72,7 @@ impl Workspace {
         let surroundings = Surroundings::of(project);
         let start = Start::now(project, &surroundings);
         let units = build::units(project, selection, &surroundings, progress)?;
-        let members = || units.iter().filter(|unit| unit.member.is_some());
-        let sample = members().find(|unit| unit.invocation.is_check).or(members().next()).ok_or_else(|| {
+        let sample = build::sample(&units).ok_or_else(|| {
             Error::new("the flags select no target of the workspace", "check the package, target and feature flags")
         })?;
         clock.lap("cargo");
@@ -95,8 +95,14 @@ impl Workspace {
         let (db, loaded) = resolve_names(&built_in, &build, jobs, progress)?;
 
         clock.lap("names");
-        let setup =
-            Setup { description: project.description, selection: selection.clone(), reading, units, toolchain, inputs };
+        let setup = Setup {
+            root: project.workspace_root.clone(),
+            description: project.description,
+            selection: selection.clone(),
+            reading,
+            toolchain,
+            inputs,
+        };
         Ok(Workspace { db: Mutex::new(db), loaded, setup, timings: clock.timings })
     }
 
@@ -114,8 +120,9 @@ impl Workspace {
         reading: Option<Reading>,
         progress: &dyn Fn(&str),
     ) -> Result<(), Error> {
-        let Setup { description, selection: selected, reading: read, .. } = &self.setup;
-        let is_same_project = (description, selected, read) == (&project.description, selection, &reading);
+        let Setup { root, description, selection: selected, reading: read, .. } = &self.setup;
+        let is_same_project =
+            (root, description, selected, read) == (&project.workspace_root, &project.description, selection, &reading);
         if !(is_same_project && self.refresh_in_place(project, progress)?) {
             *self = Workspace::load_with(project, selection, reading, progress)?;
         }
@@ -132,9 +139,18 @@ impl Workspace {
     /// The same, for questions about what libraries export.
     #[doc(hidden)]
     pub fn with_api<R: Send>(&self, analyze: impl FnOnce(&dyn Api) -> R + Send) -> R {
+        self.answer(self.setup.selection.threads() - 1, analyze)
+    }
+
+    /// The same, where no body is typed before it is asked for.
+    #[doc(hidden)]
+    pub fn with_few_bodies<R: Send>(&self, analyze: impl FnOnce(&dyn Program) -> R + Send) -> R {
+        self.answer(0, |api| analyze(api))
+    }
+
+    fn answer<R: Send>(&self, helpers: usize, analyze: impl FnOnce(&dyn Api) -> R + Send) -> R {
         let (db, loaded) = (self.db().clone(), &self.loaded);
-        let (helpers, ahead, typing) =
-            (self.setup.selection.threads() - 1, db.clone(), &Typing::new(&loaded.inventory));
+        let (ahead, typing) = (db.clone(), &Typing::new(&loaded.inventory));
         std::thread::scope(|scope| {
             scope.spawn(move || typing.run_ahead(&ahead, helpers));
             let run =
@@ -157,7 +173,21 @@ impl Workspace {
 
     /// What the answers so far depend on. A question can read further files, so ask this last.
     pub fn inputs(&self) -> Inputs {
-        Inputs { sources: self.db().files.inputs(), build: self.setup.inputs.clone() }
+        let files = self.db().files.clone();
+        Inputs::new(files.inputs(), self.setup.inputs.clone(), files.variables())
+    }
+
+    /// The edition of each of the workspace's modules that has only one. Empty if only the compiler can vouch for the code.
+    #[doc(hidden)]
+    pub fn editions(&self) -> BTreeMap<FileId, String> {
+        let (db, Loaded { inventory, sources, .. }) = (&*self.db(), &self.loaded);
+        let edition =
+            |(file, _): &(EditionedFileId, _)| (sources.id(db, file.file_id(db)), file.edition(db).to_string());
+        let all: BTreeSet<_> =
+            inventory.module_files.iter().filter(|_| !inventory.may_not_compile).map(edition).collect();
+        let included: BTreeSet<_> = inventory.included_files.iter().map(|it| edition(it).0).collect();
+        let all = Vec::from_iter(all.into_iter().filter(|(file, _)| !included.contains(file)));
+        all.chunk_by(|one, other| one.0 == other.0).filter(|it| it.len() == 1).map(|it| it[0].clone()).collect()
     }
 
     /// Fails if there are signs that the code does not compile, and the compiler agrees.
@@ -181,20 +211,10 @@ impl Workspace {
 
     /// False if more has changed than the text of some files.
     fn refresh_in_place(&mut self, project: &Project, progress: &dyn Fn(&str)) -> Result<bool, Error> {
-        let Setup { selection, units, toolchain, inputs, .. } = &mut self.setup;
+        let Setup { selection, toolchain, inputs, .. } = &mut self.setup;
         let (mut clock, jobs) = (Clock::start(), selection.threads());
         let db = self.db.get_mut().unwrap_or_else(PoisonError::into_inner);
-        let current = match inputs.without_running_cargo() {
-            Some(current) => current,
-            None => {
-                let surroundings = Surroundings::of(project);
-                let start = Start::now(project, &surroundings);
-                if build::units(project, selection, &surroundings, progress)? != *units {
-                    return Ok(false);
-                }
-                BuildInputs::take(project, units, toolchain, &start)
-            }
-        };
+        let Some(current) = inputs.brought_up_to_date(project, selection, progress)? else { return Ok(false) };
         clock.lap("cargo");
 
         let sources = db.files.inputs();

@@ -38,3 +38,9 @@ pub fn signatures(
 ) -> Result<Vec<Signature>, Error> {
     infer_signatures(program, specs, settings, filter, Options::default())
 }
+
+/// Whether a text in the program can name an environment variable that is an input.
+#[doc(hidden)]
+pub fn names_an_input(specs: &Specs, settings: &Settings, text: &str) -> bool {
+    facts::input_name(specs, settings, text).is_some()
+}

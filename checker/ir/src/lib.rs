@@ -7,6 +7,8 @@
 pub mod api;
 mod body;
 #[doc(hidden)]
+pub mod constant;
+#[doc(hidden)]
 pub mod edit;
 mod finding;
 mod ids;

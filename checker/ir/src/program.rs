@@ -61,6 +61,38 @@ pub trait Program {
         String::new()
     }
 
+    /// Text that tells a type from all others that have the same kind and parts, and is the same on every run.
+    #[doc(hidden)]
+    fn identity(&self, ty: Ty) -> String {
+        self.spelling(ty)
+    }
+    /// The same for a trait.
+    #[doc(hidden)]
+    fn trait_path(&self, id: TraitId) -> String {
+        self.trait_(id).name.clone()
+    }
+    /// Tells a closure from the others of its function, whatever the layout of the source.
+    #[doc(hidden)]
+    fn position(&self, id: FnId) -> u32 {
+        let start = self.body(id).map(|body| body.value.span.start);
+        start.zip(self.function(id).span).map_or(0, |(start, name)| start.wrapping_sub(name.start))
+    }
+    /// Whether a block of the function declares anything but imports.
+    #[doc(hidden)]
+    fn declares_items(&self, _id: FnId) -> bool {
+        true
+    }
+    /// Whether some crate is built with its tests.
+    #[doc(hidden)]
+    fn has_tests(&self) -> bool {
+        true
+    }
+    /// The functions whose bodies have been asked for so far.
+    #[doc(hidden)]
+    fn lowered(&self) -> Vec<FnId> {
+        Vec::new()
+    }
+
     /// The qualifiers on types, impls, traits and modules that hold no function, field or static.
     #[doc(hidden)]
     fn idle_qualifiers(&self) -> Vec<(crate::Annotation, CrateId)> {

@@ -30,6 +30,7 @@ pub(super) struct Table {
 }
 
 /// A glob that is relative to a manifest's folder.
+#[derive(Clone)]
 pub(super) struct Exclusion {
     folder: PathBuf,
     glob: GlobMatcher,

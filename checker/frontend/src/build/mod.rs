@@ -77,6 +77,12 @@ pub(crate) fn units(
     ))
 }
 
+/// A member, and if possible one that is compiled for the target.
+pub(crate) fn sample(units: &[Unit]) -> Option<&Unit> {
+    let members = || units.iter().filter(|unit| unit.member.is_some());
+    members().find(|unit| unit.invocation.is_check).or(members().next())
+}
+
 /// Has the compiler itself check the code, which is slow. It is for when the code looks as if it did not compile.
 pub(crate) fn confirm(project: &Project, selection: &Selection, progress: &dyn Fn(&str)) -> Result<(), Error> {
     let command =

@@ -6,13 +6,12 @@ use std::time::SystemTime;
 
 use serde_json::Value;
 
-use crate::Project;
 use crate::commands::cargo;
-use crate::project::variables;
 use crate::stamp::Stamp;
+use crate::{Project, variables};
 
 pub(crate) struct Surroundings {
-    /// Of the variables, the whole configuration and the user's wrappers.
+    /// Of Cargo's variables, the whole configuration and the user's wrappers.
     pub(super) hash: String,
     /// The user's `RUSTC_WRAPPER`, wherever it is set.
     pub(super) wrapper: Option<PathBuf>,
@@ -42,7 +41,13 @@ impl Surroundings {
         let stamps: Vec<_> = programs.iter().map(|it| Stamp::of(it)).collect();
         // det-check: allow(time) without Cargo's answer, no earlier record can be trusted
         let doubt = configuration.is_none().then(SystemTime::now);
-        let hash = blake3::hash(format!("{:?}", (variables(), &configuration, stamps, doubt)).as_bytes()).to_string();
+        // The configuration sets a variable only if the user has not.
+        let overridden =
+            variables::matching(|name| configuration.as_ref().is_some_and(|it| it["env"].get(name).is_some()));
+        let hash = blake3::hash(
+            format!("{:?}", (variables::settings(), overridden, &configuration, stamps, doubt)).as_bytes(),
+        )
+        .to_string();
         Surroundings { hash, wrapper, programs, has_build_folder: setting("build-dir").is_some() }
     }
 }

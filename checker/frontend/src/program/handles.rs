@@ -20,6 +20,10 @@ impl<K: Copy + Eq + Hash> Handles<K> {
         })
     }
 
+    pub(crate) fn count(&self) -> u32 {
+        self.keys.borrow().len() as u32
+    }
+
     pub(crate) fn key(&self, number: u32) -> K {
         self.keys.borrow()[number as usize]
     }

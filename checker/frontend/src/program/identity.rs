@@ -1,8 +1,8 @@
 //! What a type is beyond its kind: the code that it stands for, and how it is spelt.
 
 use det_check_ir::{Expr, ExprKind, FnId, Instance, Program};
-use ra_ap_hir_def::CallableDefId;
 use ra_ap_hir_def::signatures::FunctionSignature;
+use ra_ap_hir_def::{CallableDefId, HasModule};
 use ra_ap_hir_ty::InferBodyId;
 use ra_ap_hir_ty::db::InternedClosure;
 use ra_ap_hir_ty::display::{DisplayTarget, HirDisplay};
@@ -42,6 +42,31 @@ impl<'db> Analysis<'db> {
             }
             _ => String::new(),
         }
+    }
+
+    pub(super) fn identity_of(&self, ty: HirTy<'db>) -> String {
+        let target = DisplayTarget::from_crate(self.db, self.graph.probe());
+        let constants = |args: GenericArgs<'db>| {
+            args.consts().map(|it| it.display(self.db, target).to_string()).collect::<Vec<_>>()
+        };
+        let identity = || match ty.kind() {
+            HirKind::Adt(adt, args) => {
+                format!("{} {} {:?}", self.place_of_module(adt.def_id()), self.adt_name(adt.def_id()), constants(args))
+            }
+            HirKind::FnDef(_, args) => format!("{:?}", constants(args)),
+            HirKind::Dynamic(..) | HirKind::Alias(_) | HirKind::FnPtr(..) | HirKind::Foreign(_) => {
+                ty.display_test(self.db, target).to_string()
+            }
+            _ => self.spelling_of(ty),
+        };
+        threads::guard(identity).unwrap_or_default()
+    }
+
+    /// The crate's number and the names of all modules around an item.
+    pub(super) fn place_of_module(&self, item: impl HasModule) -> String {
+        let modules = std::iter::successors(Some(item.module(self.db)), |it| it.containing_module(self.db));
+        let names = modules.filter_map(|it| it.name(self.db));
+        names.fold(self.crate_id(item.module(self.db)).0.to_string(), |path, name| path + "<" + name.as_str())
     }
 
     fn closure_at(&self, closure: InternedClosure<'db>, args: GenericArgs<'db>) -> Option<Instance> {

@@ -21,8 +21,8 @@ mod types;
 use std::rc::Rc;
 
 use det_check_ir::{
-    Adt, AdtId, Body, Crate, CrateId, FnId, Function, Gap, Instance, Item, MethodOwner, Program, Span, Static,
-    StaticId, Trait, TraitId, TraitRef, Ty, TyKind, TypeArgs,
+    Adt, AdtId, Body, Crate, CrateId, CrateKind, FnId, Function, Gap, Instance, Item, MethodOwner, Program, Span,
+    Static, StaticId, Trait, TraitId, TraitRef, Ty, TyKind, TypeArgs,
 };
 use ra_ap_hir_def::ModuleDefId;
 use ra_ap_hir_def::signatures::{StaticFlags, StaticSignature};
@@ -122,6 +122,30 @@ impl Program for Analysis<'_> {
 
     fn spelling(&self, ty: Ty) -> String {
         self.spelling_of(self.hir_ty(ty))
+    }
+
+    fn identity(&self, ty: Ty) -> String {
+        self.identity_of(self.hir_ty(ty))
+    }
+
+    fn trait_path(&self, id: TraitId) -> String {
+        format!("{}::{}", self.place_of_module(self.trait_handles.key(id.0)), self.trait_(id).name)
+    }
+
+    fn position(&self, id: FnId) -> u32 {
+        if let Callable::Closure(_, expr) = self.callables.key(id.0) { expr.into_raw().into_u32() } else { 0 }
+    }
+
+    fn declares_items(&self, id: FnId) -> bool {
+        self.inventory.with_items.contains(&self.callables.key(id.0).owner())
+    }
+
+    fn has_tests(&self) -> bool {
+        self.crates.iter().any(|it| it.kind == CrateKind::Test)
+    }
+
+    fn lowered(&self) -> Vec<FnId> {
+        (0..self.callables.count()).map(FnId).filter(|id| self.bodies.get(id).flatten().is_some()).collect()
     }
 
     fn idle_qualifiers(&self) -> Vec<(det_check_ir::Annotation, CrateId)> {

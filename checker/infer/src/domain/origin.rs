@@ -9,14 +9,17 @@ use det_check_ir::{Source, Span};
 
 use crate::program::{FnId, hash_of};
 
-/// Equal descriptions make equal origins, whichever thread made them.
+/// Equal descriptions make equal origins, whichever thread made them. Their order and their hash stay the same when code
+/// moves, so that an edit which only moves code leaves the result as it is.
 #[derive(Clone, Debug)]
 pub(crate) struct Origin {
     fingerprint: u64,
+    /// The same without any span.
+    rank: u64,
     description: Arc<OriginDescription>,
 }
 
-#[derive(Clone, Debug, Hash)]
+#[derive(Clone, Debug)]
 pub(crate) struct OriginDescription {
     pub(crate) source: Source,
     pub(crate) span: Span,
@@ -41,7 +44,16 @@ pub(crate) enum OriginKind {
 
 impl From<OriginDescription> for Origin {
     fn from(description: OriginDescription) -> Origin {
-        Origin { fingerprint: hash_of(&description), description: Arc::new(description) }
+        let OriginDescription { source: Source { rule, order_only, name, subject }, function, kind, .. } = &description;
+        let rank = hash_of((rule, order_only, name, subject.is_some(), function, kind));
+        let fingerprint = hash_of((rank, description.span, subject, description.relayed().map(|it| it.fingerprint)));
+        Origin { fingerprint, rank, description: Arc::new(description) }
+    }
+}
+
+impl OriginDescription {
+    fn relayed(&self) -> Option<&Origin> {
+        if let OriginKind::Relayed(latent) = &self.kind { Some(latent) } else { None }
     }
 }
 
@@ -63,7 +75,13 @@ impl Eq for Origin {}
 
 impl Ord for Origin {
     fn cmp(&self, other: &Origin) -> Ordering {
-        self.fingerprint.cmp(&other.fingerprint)
+        if self == other {
+            return Ordering::Equal;
+        }
+        let places = || {
+            (self.span, self.source.subject, self.relayed()).cmp(&(other.span, other.source.subject, other.relayed()))
+        };
+        self.rank.cmp(&other.rank).then_with(places)
     }
 }
 
@@ -75,6 +93,6 @@ impl PartialOrd for Origin {
 
 impl Hash for Origin {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u64(self.fingerprint);
+        state.write_u64(self.rank);
     }
 }

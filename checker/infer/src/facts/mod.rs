@@ -86,12 +86,16 @@ impl Facts<'_> {
     /// Whether the text names a variable that is an input. In a format template, a placeholder is
     /// matched by `*` alone.
     pub(crate) fn input_name(&self, text: &str) -> Option<Name> {
-        let lists = [(&self.specs.input_env, false), (&self.settings.input_env, false), (&self.specs.build_env, true)];
-        lists.into_iter().filter(|_| text.len() < 80).find_map(|(patterns, for_builds)| {
-            let is_prefix = patterns.iter().filter(|it| glob_matches(it, text)).map(|it| it.ends_with('*')).max()?;
-            Some(Name::Input { for_builds, is_prefix })
-        })
+        input_name(self.specs, self.settings, text)
     }
+}
+
+pub(crate) fn input_name(specs: &Specs, settings: &Settings, text: &str) -> Option<Name> {
+    let lists = [(&specs.input_env, false), (&settings.input_env, false), (&specs.build_env, true)];
+    lists.into_iter().filter(|_| text.len() < 80).find_map(|(patterns, for_builds)| {
+        let is_prefix = patterns.iter().filter(|it| glob_matches(it, text)).map(|it| it.ends_with('*')).max()?;
+        Some(Name::Input { for_builds, is_prefix })
+    })
 }
 
 fn glob_matches(pattern: &str, text: &str) -> bool {

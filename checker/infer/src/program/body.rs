@@ -70,6 +70,8 @@ pub(crate) enum Literal {
     Bool(bool),
     Int(i64),
     Text(Box<str>),
+    /// A number above those whose values matter, by its identity.
+    Positive(u64),
     Other(u64),
     Fixed,
 }

@@ -87,10 +87,7 @@ impl<'p> Importer<'p> {
         let within = match &function.owner {
             ir::Owner::Impl { of, .. } => hash_of((&self.source.trait_(of.id).name, self.types(&of.args))),
             ir::Owner::Inherent(ty) => hash_of(self.ty(*ty)),
-            ir::Owner::Closure => {
-                let start = self.source.body(source).map(|body| body.value.span.start);
-                hash_of(start.zip(function.span).map(|(start, name)| start.wrapping_sub(name.start)))
-            }
+            ir::Owner::Closure => hash_of(("closure", self.source.position(source))),
             _ => 0,
         };
         // The path of a dependency's function leaves out private modules.

@@ -1,6 +1,7 @@
 //! Copying a body out of a [`det_check_ir::Program`], and numbering its expressions.
 
 use det_check_ir as ir;
+use det_check_ir::constant::{Known, returned_literals};
 
 use super::body::{Arm, Block, Body, Cast, Expr, ExprKind, Literal, LocalDecl, Pattern, Statement, Walk, WalkSource};
 use super::ids::{ExprId, FnId, Instance, Ty, hash_of};
@@ -15,7 +16,11 @@ pub(super) fn import_body(importer: &mut Importer<'_>, id: FnId) {
             continue;
         }
         let body = importer.source.body(row.source).map(|source| {
-            Translation { importer, next_id: 0, generic_types: Vec::new(), needed: &mut pending }.body(&source)
+            let function = importer.source.function(importer.tables.function(id).source);
+            let is_editable =
+                importer.source.krate(function.krate).in_workspace && function.owner != ir::Owner::Initializer;
+            let scope = is_editable.then(|| (hash_of(&function.path), returned_literals(&function.owner, &source)));
+            Translation { importer, scope, next_id: 0, generic_types: Vec::new(), needed: &mut pending }.body(&source)
         });
         importer.finish();
         importer.tables.function(id).body.get_or_init(|| body);
@@ -24,6 +29,8 @@ pub(super) fn import_body(importer: &mut Importer<'_>, id: FnId) {
 
 struct Translation<'t, 'p> {
     importer: &'t mut Importer<'p>,
+    /// For the workspace's code, what stands for the function's path, and the literals that it returns.
+    scope: Option<(u64, Vec<&'t ir::Expr>)>,
     next_id: u32,
     generic_types: Vec<Ty>,
     needed: &'t mut Vec<FnId>,
@@ -58,9 +65,20 @@ impl Translation<'_, '_> {
     }
 
     fn expr(&mut self, source: &ir::Expr) -> Expr {
-        let kind = self.kind(&source.kind);
+        let kind = self.number(source).map_or_else(|| self.kind(&source.kind), ExprKind::Literal);
         self.next_id += 1;
         Expr { kind, ty: self.ty(source.ty), span: source.span, id: ExprId(self.next_id - 1) }
+    }
+
+    /// A number of which only the identity is used, so that its value can be edited without a new analysis.
+    fn number(&self, source: &ir::Expr) -> Option<Literal> {
+        let (ir::ExprKind::Literal(value), Some((scope, returned))) = (&source.kind, &self.scope) else { return None };
+        let known = Known::of(value, returned.iter().any(|it| std::ptr::eq(*it, source)));
+        match known {
+            Known::PositiveNumber => Some(Literal::Positive(hash_of((scope, value)))),
+            Known::ReturnedNumber => Some(Literal::Other(hash_of((scope, value)))),
+            Known::Value | Known::Identity => None,
+        }
     }
 
     fn one(&mut self, source: &ir::Expr) -> Box<Expr> {

@@ -220,7 +220,15 @@ impl Eq for SharedDemand {}
 
 impl Ord for SharedDemand {
     fn cmp(&self, other: &SharedDemand) -> Ordering {
-        self.0.cmp(&other.0)
+        // The order must stay the same when code moves.
+        let key = |Demand { span, function, declared, found, instantiation, blame }: &Demand| {
+            (
+                *span,
+                declared.span,
+                hash_of((function, &declared.qualifier, &declared.subject, found, instantiation, blame)),
+            )
+        };
+        if self == other { Ordering::Equal } else { key(self).cmp(&key(other)) }
     }
 }
 

@@ -1,5 +1,7 @@
 //! Finds where the source spells the type of each table that is to change.
 
+use std::collections::BTreeSet;
+
 use det_check_ir::{CrateKind, FnId, Owner, Span, Ty, TyKind};
 use ra_ap_syntax::ast::{self, AstNode, HasAttrs, HasGenericArgs, HasGenericParams, HasName, HasVisibility};
 use ra_ap_syntax::{SyntaxKind, SyntaxNode};
@@ -22,8 +24,8 @@ pub(super) struct Mentions<'s, 'a> {
     site: &'s Site<'a>,
     pub(super) all: Vec<Mention<'a>>,
     /// Those of fields and statics, and those of variables.
-    pub(super) item_names: Vec<String>,
-    pub(super) variable_names: Vec<String>,
+    pub(super) item_names: BTreeSet<(Span, String)>,
+    pub(super) variable_names: BTreeSet<(Span, String)>,
     /// Neither code that was not typed nor a `pub` item is affected.
     pub(super) is_sure: bool,
 }
@@ -32,7 +34,7 @@ type Checked = Result<(), String>;
 
 impl<'s, 'a> Mentions<'s, 'a> {
     pub(super) fn new(site: &'s Site<'a>) -> Mentions<'s, 'a> {
-        Mentions { site, all: Vec::new(), item_names: Vec::new(), variable_names: Vec::new(), is_sure: true }
+        Mentions { site, all: Vec::new(), item_names: BTreeSet::new(), variable_names: BTreeSet::new(), is_sure: true }
     }
 
     pub(super) fn add(&mut self, (slot, table): Node) -> Checked {
@@ -58,7 +60,7 @@ impl<'s, 'a> Mentions<'s, 'a> {
                 let is_numbered = node.kind() == SyntaxKind::TUPLE_FIELD;
                 let name = if is_numbered { adt.variants[variant as usize].name.clone() } else { field.name.clone() };
                 self.check_unseen(&name, None)?;
-                self.item_names.push(name);
+                self.item_names.insert((span, name));
                 let ty = declared(self.site.types, id, variant, index).unwrap_or(field.ty);
                 self.align(source, node.children().find_map(ast::Type::cast), ty, table, 0)
             }
@@ -70,7 +72,7 @@ impl<'s, 'a> Mentions<'s, 'a> {
                 let node = source.around(span).find_map(ast::Static::cast).ok_or_else(|| in_macro(&what))?;
                 self.private(node.syntax(), self.is_in_library(), &what)?;
                 self.check_unseen(&it.name, None)?;
-                self.item_names.push(it.name.clone());
+                self.item_names.insert((span, it.name.clone()));
                 self.align(source, node.ty(), it.ty, table, 0)
             }
             Slot::Break(..) | Slot::Part(_) => Ok(()),
@@ -115,6 +117,7 @@ impl<'s, 'a> Mentions<'s, 'a> {
     }
 
     fn expression(&mut self, span: Span, ty: Ty, table: Ty) -> Checked {
+        let inferred = self.site.code.types_at(span).collect::<Vec<_>>();
         let source = self.source(span, "a use of the table")?;
         // What is not found here is in a macro, where it needs no change unless it names the type.
         let Some(expr) = source.at::<ast::Expr>(span) else {
@@ -128,10 +131,10 @@ impl<'s, 'a> Mentions<'s, 'a> {
                 let name = variable.name().map(|it| it.to_string()).unwrap_or_default();
                 let function = expr.syntax().ancestors().find(|it| it.kind() == SyntaxKind::FN);
                 self.check_unseen(&name, Some((source, function.unwrap_or_else(|| source.root.clone()))))?;
-                self.variable_names.push(name);
+                self.variable_names.insert((span, name));
             }
             // Only the last adjustment gives the type that is written.
-            if self.site.code.types_at(span).last() == Some(ty) {
+            if inferred.last() == Some(&ty) {
                 self.align(source, statement.ty(), ty, table, 0)?;
             }
         }
@@ -148,7 +151,7 @@ impl<'s, 'a> Mentions<'s, 'a> {
             }
             ast::Expr::MethodCallExpr(call) => {
                 let written = call.generic_arg_list().and_then(|it| type_arguments(&it).next());
-                if self.site.code.types_at(span).next() == Some(ty) {
+                if inferred.first() == Some(&ty) {
                     self.align(source, written, ty, table, 0)?;
                 }
             }
@@ -168,7 +171,9 @@ impl<'s, 'a> Mentions<'s, 'a> {
     fn constructor(&mut self, source: &'a Source<'a>, path: &ast::PathExpr, made: Ty, table: Ty) -> Checked {
         let Some(segment) = path.path().and_then(|it| it.qualifier()?.segment()) else { return Ok(()) };
         match self.site.types.name(made) {
-            Some(name) if is_name_of(source, &segment, &name) => self.align_segment(source, &segment, made, table, 0),
+            Some(name) if self.is_name_of(source, &segment, &name) => {
+                self.align_segment(source, &segment, made, table, 0)
+            }
             _ => Ok(()),
         }
     }
@@ -196,7 +201,7 @@ impl<'s, 'a> Mentions<'s, 'a> {
             ast::Type::PathType(it) => {
                 let segment = it.path().and_then(|it| it.segment()).ok_or_else(|| in_macro("the table"))?;
                 return match types.name(ty) {
-                    Some(name) if is_name_of(source, &segment, &name) => {
+                    Some(name) if self.is_name_of(source, &segment, &name) => {
                         self.align_segment(source, &segment, ty, table, aliases)
                     }
                     _ => self.alias(source, &segment, ty, table, aliases),
@@ -247,6 +252,7 @@ impl<'s, 'a> Mentions<'s, 'a> {
         }
         self.private(alias.syntax(), self.is_in_library(), &what)?;
         self.is_sure = false;
+        _ = source.around(source.span(alias.syntax()));
         self.align(self.source(source.span(alias.syntax()), &what)?, alias.ty(), ty, table, aliases + 1)
     }
 
@@ -257,7 +263,10 @@ impl<'s, 'a> Mentions<'s, 'a> {
         let scopes: Vec<_> = scope.map_or_else(everywhere, |it| vec![it]);
         for (source, scope) in scopes.into_iter().filter(|(source, scope)| source.text_of(scope).contains("#[")) {
             for token in tokens(&scope).filter(|it| it.text() == name) {
-                let is_unseen = |it: &ast::AnyHasAttrs| !self.site.code.has_any_in(source.span(it.syntax()));
+                let is_conditional = |it: ast::Attr| ["cfg", "test"].iter().any(|word| it.to_string().contains(word));
+                let is_unseen = |it: &ast::AnyHasAttrs| {
+                    it.attrs().any(is_conditional) && !self.site.code.has_any_in(source.span(it.syntax()))
+                };
                 let is_code = token.parent_ancestors().any(|it| it.kind() == SyntaxKind::STMT_LIST);
                 let around =
                     token.parent_ancestors().filter_map(ast::AnyHasAttrs::cast).filter(|it| is_code && is_unseen(it));
@@ -280,6 +289,13 @@ impl<'s, 'a> Mentions<'s, 'a> {
         if is_public && is_exported { Err(format!("{what} is public")) } else { Ok(()) }
     }
 
+    /// Whether the segment is the name, or one that an import of the file gives it.
+    fn is_name_of(&self, source: &Source<'_>, segment: &ast::PathSegment, name: &str) -> bool {
+        segment
+            .name_ref()
+            .is_some_and(|it| it.text() == name || self.site.files.has(source.file, &format!("{name} as {it}")))
+    }
+
     fn is_in_library(&self) -> bool {
         let program = self.site.types.program;
         program.krate(program.function(self.site.function).krate).kind == CrateKind::Library
@@ -292,11 +308,6 @@ impl<'s, 'a> Mentions<'s, 'a> {
 
 pub(super) fn type_arguments(list: &ast::GenericArgList) -> impl Iterator<Item = ast::Type> + use<> {
     list.generic_args().filter_map(|it| if let ast::GenericArg::TypeArg(it) = it { it.ty() } else { None })
-}
-
-/// Whether the segment is the name, or one that an import of the file gives it.
-fn is_name_of(source: &Source<'_>, segment: &ast::PathSegment, name: &str) -> bool {
-    segment.name_ref().is_some_and(|it| it.text() == name || source.file.text.contains(&format!("{name} as {it}")))
 }
 
 fn in_macro(what: &str) -> String {

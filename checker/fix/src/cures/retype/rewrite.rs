@@ -28,7 +28,9 @@ pub(crate) fn propose(site: &Site<'_>, flows: &Flows) -> Attempt {
     let is_sorted = keys.map(|it| site.order(it.key)).max() == Some(Order::Whole);
     let class = flows.class(seeds);
     let mut mentions = Mentions::new(site);
-    class.iter().try_for_each(|node| mentions.add(*node))?;
+    // The class is in the order of handles, which must not show.
+    class.iter().filter_map(|node| mentions.add(*node).err()).min().map_or(Ok(()), Err)?;
+    mentions.all.sort_by_key(|it| it.source.span(it.segment.syntax()));
     let first = mentions.all.first().ok_or(None)?;
     let kinds: BTreeSet<_> =
         mentions.all.iter().filter_map(|it| Some(site.types.table(it.table)?.sorted_path())).collect();
@@ -36,16 +38,17 @@ pub(crate) fn propose(site: &Site<'_>, flows: &Flows) -> Attempt {
     let is_one = class.iter().all(|(_, table)| *table == first.table);
     let name = name
         .filter(|_| is_one)
-        .map_or(if is_one { "the table" } else { "each table" }.to_owned(), |it| format!("`{it}`"));
+        .map_or(if is_one { "the table" } else { "each table" }.to_owned(), |(_, it)| format!("`{it}`"));
 
     let mut proposal = if is_sorted {
         let kinds: Vec<_> = kinds.iter().map(|it| format!("a `{}`", last_name(it))).collect();
         let mut proposal = Proposal::new(Cure::SortedTable, format!("make {name} {}", kinds.join(" or ")));
-        class.iter().flat_map(|it| flows.methods(it)).try_for_each(|(name, span)| check_function(site, name, *span))?;
+        let functions = class.iter().flat_map(|it| flows.methods(it));
+        functions.filter_map(|(name, span)| check_function(site, name, *span).err()).min().map_or(Ok(()), Err)?;
         mentions.all.iter().try_for_each(|it| make_sorted(site, it, &mut proposal))?;
         // An iterator's type may be written out, or a generic table used where its keys have no order.
         let names_parts =
-            |it: &Mention<'_>| ["hash_map::", "hash_set::"].iter().any(|path| it.source.file.text.contains(path));
+            |it: &Mention<'_>| ["hash_map::", "hash_set::"].iter().any(|path| site.files.has(it.source.file, path));
         proposal.is_sure = !mentions
             .all
             .iter()
@@ -102,7 +105,8 @@ fn has_named_iterator(site: &Site<'_>, table: Ty) -> bool {
     let (types, program) = (site.types, site.types.program);
     let key = types.table(table).map(|it| it.key);
     let is_iterator = |ty| ITERATORS.split(' ').any(|name| key.is_some() && types.standard(ty, name) == key);
-    let results = site.code.units.iter().map(|it| program.function(it.owner)).filter(|it| !it.hides_result);
+    let functions = program.functions();
+    let results = functions.iter().map(|id| program.function(*id)).filter(|it| !it.hides_result);
     let mut pending: Vec<Ty> = results.map(|it| it.result).collect();
     for id in program.adts().iter() {
         pending.extend(program.adt(*id).variants.iter().flat_map(|it| &it.fields).map(|it| it.ty));

@@ -415,7 +415,7 @@ impl<'s> Scan<'s> {
 }
 
 pub(super) fn is_positive(step: &Expr) -> bool {
-    matches!(step.kind, ExprKind::Literal(Literal::Int(1..)))
+    matches!(step.kind, ExprKind::Literal(Literal::Int(1..) | Literal::Positive(_)))
 }
 
 fn is_plain_block(body: &Expr) -> bool {

@@ -1,0 +1,113 @@
+//! Carries a stored result over an edit that cannot change it.
+
+use std::collections::BTreeSet;
+
+use det_check_fix::Basis;
+use det_check_frontend::{Inputs, Project, Selection, SourceFile};
+use det_check_ir::Program;
+use det_check_reuse::{Change, Edited, IsName, Moves};
+
+use crate::analysis::{self, Analysis, Groundwork};
+use crate::cache::Entry;
+
+/// A stored result, and an edit of function bodies that may leave it true.
+pub(crate) struct Carried {
+    pub(crate) inputs: Inputs,
+    old: Analysis,
+    groundwork: Groundwork,
+    /// The result's files with their new texts.
+    files: Vec<SourceFile>,
+    change: Change,
+    /// The text alone has shown that the engine would find the same.
+    is_proved: bool,
+}
+
+impl Carried {
+    /// Absent if anything else has changed.
+    pub(crate) fn new(
+        entry: Entry,
+        project: &Project,
+        selection: &Selection,
+        is_name: IsName<'_>,
+        progress: &dyn Fn(&str),
+    ) -> Option<Carried> {
+        let mut groundwork = entry.groundwork()?;
+        let old = entry.analysis;
+        let editable: BTreeSet<_> =
+            old.files.iter().filter(|it| groundwork.editions.contains_key(&it.id)).map(|it| &*it.path).collect();
+        let (inputs, texts) = entry.inputs.follow(project, selection, &editable, progress)?;
+        let renewed = |file: &SourceFile| SourceFile {
+            text: texts.get(&file.path).unwrap_or(&file.text).clone(),
+            ..file.clone()
+        };
+        let files: Vec<_> = old.files.iter().map(renewed).collect();
+        let edited = || old.files.iter().zip(&files).filter(|(old, _)| texts.contains_key(&old.path));
+        let edits: Vec<_> = edited()
+            .map(|(old, new)| Edited {
+                file: old.id,
+                edition: &groundwork.editions[&old.id],
+                texts: [&old.text, &new.text],
+            })
+            .collect();
+        let change = groundwork.index.compare(&edits)?;
+
+        // An `input` comment is the one kind that the engine hears of.
+        let (before, after): (Vec<_>, Vec<_>) = edited().map(|(old, new)| (old.clone(), new.clone())).unzip();
+        let [before, after] = [before, after].map(|it| det_check_report::input_spans(&analysis::sources(project, &it)));
+        (change.moves.apply(&before)? == after).then_some(())?;
+        let is_proved = groundwork.index.follow_text(&change, is_name);
+        Some(Carried { inputs, old, groundwork, files, change, is_proved })
+    }
+
+    /// The result, if it needs neither names nor types.
+    pub(crate) fn by_text(&self, project: &Project) -> Option<(Analysis, Basis)> {
+        let (basis, moves) = (&self.groundwork.basis, &self.change.moves);
+        let [old, new] = [&self.old.files, &self.files].map(|it| analysis::editable(project, it));
+        let finds_the_same = |(old, new): (&det_check_fix::File, &det_check_fix::File)| {
+            old.text == new.text || basis.finds_the_same([old, new], &self.change.dead)
+        };
+        let has_same_plans =
+            basis.items.iter().all(|it| moves.is_intact(*it)) && old.iter().zip(&new).all(finds_the_same);
+        let analysis = (self.is_proved && has_same_plans).then(|| self.moved(moves))??;
+        Some((Analysis { plans: moves.apply(&self.old.plans)?, ..analysis }, moves.apply(basis)?))
+    }
+
+    /// The result, if the edited bodies are lowered as they were. `files` are those of the program.
+    pub(crate) fn by_code(
+        &mut self,
+        project: &Project,
+        program: &dyn Program,
+        files: &[SourceFile],
+        is_name: IsName<'_>,
+    ) -> Option<(Analysis, Basis)> {
+        let is_same =
+            |(loaded, own): (&SourceFile, &SourceFile)| (&loaded.path, &loaded.text) == (&own.path, &own.text);
+        let own = self.files.iter().filter(|it| !it.id.is_foreign());
+        (own.clone().count() == files.len() && files.iter().zip(own).all(is_same)).then_some(())?;
+        (self.is_proved || self.groundwork.index.follow_code(&mut self.change, program, is_name)).then_some(())?;
+        let analysis = self.moved(&self.change.moves)?;
+        let functions = self.change.moves.apply(&self.groundwork.basis.functions)?;
+        let (findings, files) = (&analysis.outcome.findings, analysis::editable(project, files));
+        let (plans, basis) = det_check_fix::plan(program, &files, findings, &analysis.remarks, Some(&functions));
+        Some((Analysis { plans, ..analysis }, Basis { functions, ..basis }))
+    }
+
+    pub(crate) fn finish(self, basis: Basis) -> (Inputs, Groundwork) {
+        (self.inputs, Groundwork { basis, ..self.groundwork })
+    }
+
+    /// Without the plans.
+    fn moved(&self, moves: &Moves) -> Option<Analysis> {
+        let Analysis { outcome, remarks, functions, .. } = &self.old;
+        let functions = functions.iter().map(|it| moves.span(*it)).collect::<Option<_>>()?;
+        let (plans, counts, files) = (Vec::new(), Vec::new(), self.files.clone());
+        Some(Analysis {
+            outcome: moves.apply(outcome)?,
+            remarks: moves.apply(remarks)?,
+            plans,
+            counts,
+            files,
+            functions,
+        })
+    }
+}

@@ -1,0 +1,31 @@
+//! What plans were made from, so that they can be kept over an edit elsewhere.
+
+use std::collections::BTreeSet;
+
+use det_check_ir::Span;
+use det_check_ir::edit::line_ending;
+use serde::{Deserialize, Serialize};
+
+use crate::syntax::File;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Basis {
+    /// The names of the functions whose types were used.
+    pub functions: Vec<Span>,
+    /// The code whose text was used.
+    pub items: Vec<Span>,
+    /// What whole files were searched for.
+    pub words: BTreeSet<String>,
+}
+
+impl Basis {
+    /// Whether a search of the file finds the same after an edit that left its compiled tokens as they were, literals apart.
+    /// `dead` has the code that is not compiled, where that has changed.
+    pub fn finds_the_same(&self, [old, new]: [&File; 2], dead: &[String]) -> bool {
+        let is_alike = |word: &String| {
+            old.text.contains(word) == new.text.contains(word) && !dead.iter().any(|it| it.contains(word))
+        };
+        (old.protection(), line_ending(&old.text)) == (new.protection(), line_ending(&new.text))
+            && self.words.iter().all(is_alike)
+    }
+}
