@@ -5,6 +5,7 @@
 
 mod cost;
 mod generated;
+mod probe;
 mod published;
 
 use std::path::{Path, PathBuf};

@@ -7,6 +7,7 @@ use std::time::Instant;
 use std::{env, fs};
 
 use crate::cost::Cost;
+use crate::probe::{Probe, Step};
 use crate::{checker, command, scratch};
 
 /// A name, a version, and the file to edit.
@@ -57,28 +58,38 @@ pub(crate) fn measure(name: &str, version: &str, file: &str) {
         theirs.seconds
     };
     compare("cold", 1, &mut || {});
-    let clippy_after_edit = compare("edit", 3, &mut edit);
+    compare("edit", 3, &mut edit);
     compare("unchanged", 5, &mut || {});
-    let seconds = watch(checker(&folder), &mut edit);
-    println!("{name:15}{:10}{seconds:7.2} s | ratio {:.2}", "watch", seconds / clippy_after_edit);
+
+    let Some(mut probe) = Probe::at_a_finding(&folder) else { return println!("{name:15}no finding to edit at") };
+    let clippy = Step::ALL.map(|step| compare(step.name(), step.rounds(), &mut || probe.edit(step)));
+    for ((step, seconds), clippy) in watch(checker(&folder), &mut probe).into_iter().zip(clippy) {
+        println!("{name:15}{:10}{seconds:7.2} s with --watch | ratio {:.2}", step.name(), seconds / clippy);
+    }
 }
 
-/// The median time from a save to the end of its report.
-fn watch(mut checker: Command, edit: &mut dyn FnMut()) -> f64 {
+/// For each step, the median time from a save to the end of its report.
+fn watch(mut checker: Command, probe: &mut Probe) -> [(Step, f64); 3] {
     checker.arg("--watch").stdout(Stdio::null()).stderr(Stdio::piped());
     let mut child = checker.spawn().expect("the checker starts");
     let lines = BufReader::new(child.stderr.take().expect("it is piped")).lines().map_while(Result::ok);
     let mut reports = lines.filter(|line| line.contains("watching for changes"));
     reports.next().expect("the checker reports");
-    let mut seconds = [(); 3].map(|()| {
+    let mut time = |step| {
         let start = Instant::now();
-        edit();
+        probe.edit(step);
         reports.next().expect("the checker reports again");
         start.elapsed().as_secs_f64()
+    };
+    // The first report came from the cache, so this edit has the workspace loaded.
+    time(Step::Rename);
+    let medians = Step::ALL.map(|step| {
+        let mut seconds: Vec<_> = (0..step.rounds()).map(|_| time(step)).collect();
+        seconds.sort_by(f64::total_cmp);
+        (step, seconds[seconds.len() / 2])
     });
     child.kill().and_then(|()| child.wait()).expect("the checker can be stopped");
-    seconds.sort_by(f64::total_cmp);
-    seconds[1]
+    medians
 }
 
 /// A copy of the crate that is a workspace of its own, with its dependencies fetched.

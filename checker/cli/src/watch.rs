@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::mpsc::{self, Receiver};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use det_check_frontend::{Outputs, Project, Workspace, is_download};
 use det_check_report::{Format, Report, Style};
@@ -142,20 +142,26 @@ impl Scope {
     }
 
     /// A save during the last check is waiting here already. Absent once nobody reads the output.
+    // det-check: allow(time) it only decides how long to wait
     fn wait(&mut self) -> Option<Saved> {
         let (mut saved, outputs) = (None, Outputs::of(&self.target_dir));
+        let mut deadline = Instant::now() + PATIENCE;
         while !terminal::is_closed() {
-            match self.events.recv_timeout(if saved.is_some() { TIME_TO_SETTLE } else { PATIENCE }) {
+            let touched = match self.events.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
                 Ok(Ok(event)) if !event.need_rescan() => {
                     let is_read =
                         matches!(event.kind, EventKind::Access(it) if it != AccessKind::Close(AccessMode::Write));
-                    for path in event.paths.iter().filter(|_| !is_read) {
-                        saved = saved.max(self.classify(path, &outputs));
-                    }
+                    event.paths.iter().filter(|_| !is_read).filter_map(|path| self.classify(path, &outputs)).max()
                 }
-                Ok(_) => saved = Some(Saved::Project),
+                Ok(_) => Some(Saved::Project),
                 Err(_) if saved.is_some() => return saved,
-                Err(_) => {}
+                Err(_) => {
+                    deadline = Instant::now() + PATIENCE;
+                    None
+                }
+            };
+            if touched.is_some() {
+                (saved, deadline) = (saved.max(touched), Instant::now() + TIME_TO_SETTLE);
             }
         }
         None

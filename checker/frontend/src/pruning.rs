@@ -17,7 +17,8 @@ pub fn prune(folder: &Path, most_bytes: u64) {
         let metadata = entry.metadata().ok().filter(|it| it.is_file())?;
         Some((metadata.modified().ok()?, entry.into_path(), metadata.len()))
     };
-    let mut files: Vec<_> = WalkDir::new(folder).into_iter().flatten().filter_map(describe).collect();
+    let mut files: Vec<_> =
+        WalkDir::new(folder).sort_by_file_name().into_iter().flatten().filter_map(describe).collect();
     files.sort();
     let mut total = 0;
     for (rank, (used, path, bytes)) in files.iter().rev().enumerate() {

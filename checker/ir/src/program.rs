@@ -82,7 +82,7 @@ pub trait Program {
     fn declares_items(&self, _id: FnId) -> bool {
         true
     }
-    /// Whether some crate is built with its tests.
+    /// Whether some crate of the workspace is built with `cfg(test)`.
     #[doc(hidden)]
     fn has_tests(&self) -> bool {
         true

@@ -21,11 +21,13 @@ mod types;
 use std::rc::Rc;
 
 use det_check_ir::{
-    Adt, AdtId, Body, Crate, CrateId, CrateKind, FnId, Function, Gap, Instance, Item, MethodOwner, Program, Span,
-    Static, StaticId, Trait, TraitId, TraitRef, Ty, TyKind, TypeArgs,
+    Adt, AdtId, Body, Crate, CrateId, FnId, Function, Gap, Instance, Item, MethodOwner, Program, Span, Static,
+    StaticId, Trait, TraitId, TraitRef, Ty, TyKind, TypeArgs,
 };
+use ra_ap_cfg::{CfgAtom, CfgExpr};
 use ra_ap_hir_def::ModuleDefId;
 use ra_ap_hir_def::signatures::{StaticFlags, StaticSignature};
+use ra_ap_intern::Symbol;
 
 pub(crate) use self::analysis::{Analysis, Loaded};
 use self::analysis::{Callable, probe_item};
@@ -141,7 +143,8 @@ impl Program for Analysis<'_> {
     }
 
     fn has_tests(&self) -> bool {
-        self.crates.iter().any(|it| it.kind == CrateKind::Test)
+        let test = CfgExpr::Atom(CfgAtom::Flag(Symbol::intern("test")));
+        self.graph.members().any(|(krate, _)| krate.cfg_options(self.db).check(&test) == Some(true))
     }
 
     fn lowered(&self) -> Vec<FnId> {

@@ -149,7 +149,7 @@ fn extended(route: &Route, port: &Port, taint: &Taint) -> Option<Route> {
     match port {
         Port::Control => Some(route.clone()),
         Port::Label(label) => {
-            let (_, trace) = taint.entries().iter().find(|(it, _)| it == label)?;
+            let (_, trace) = &taint.entries()[taint.entries().binary_search_by(|(it, _)| it.cmp(label)).ok()?];
             let is_doubtful = route.is_doubtful || taint.entries().len() > MOST_ORIGINS_ON_A_SURE_PATH;
             Some(Route { trace: route.trace.then(trace), is_doubtful, ..route.clone() })
         }
