@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
 use det_check_explore::{Catalog, Context, Plan};
-use det_check_fix::Basis;
-use det_check_frontend::{Project, Reading, Selection, SourceFile, Workspace};
+use det_check_frontend::{Inputs, Project, Reading, Selection, SourceFile, Workspace};
 use det_check_infer::{Options, Settings};
 use det_check_ir::remark::Remark;
 use det_check_ir::spec::{Annex, Specs};
@@ -44,7 +43,6 @@ pub(crate) struct Analysis {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Groundwork {
     pub(crate) index: Index,
-    pub(crate) basis: Basis,
     /// Those of the files whose edits can be followed.
     pub(crate) editions: BTreeMap<FileId, String>,
 }
@@ -91,6 +89,10 @@ impl<'a> Loaded<'a> {
         self.workspace.warning()
     }
 
+    pub(crate) fn inputs(&self) -> Inputs {
+        self.workspace.inputs()
+    }
+
     pub(crate) fn with_program<R: Send>(&self, work: impl FnOnce(&dyn Program, &[SourceFile]) -> R + Send) -> R {
         self.workspace.with_few_bodies(|program| work(program, self.workspace.sources()))
     }
@@ -104,7 +106,7 @@ impl<'a> Loaded<'a> {
         let Loaded { project, config, workspace, specs, options } = self;
         let input_spans = self.input_spans();
         let (mut remarks, mut counts) = (Vec::new(), Vec::new());
-        let (outcome, functions, plans, kept) = workspace.with_program(|program| {
+        let (outcome, functions, plans, index) = workspace.with_program(|program| {
             let mut total = Outcome::default();
             for pass in &config.passes {
                 let settings = settings(pass, &input_spans, project, program)?;
@@ -116,13 +118,13 @@ impl<'a> Loaded<'a> {
                 add_pass(&mut total, found.outcome, pass, &config.passes);
             }
             let functions = program.functions().iter().filter_map(|id| program.function(*id).span).collect();
-            let (plans, basis) =
+            let plans =
                 det_check_fix::plan(program, &editable(project, workspace.sources()), &total.findings, &remarks, None);
             let index =
                 is_stored.then(|| Index::new(program, &(&total, &remarks), &|it| names_an_input(&specs.0, config, it)));
-            Ok::<_, Failure>((total, functions, plans, index.map(|index| (index, basis))))
+            Ok::<_, Failure>((total, functions, plans, index))
         })?;
-        let groundwork = kept.map(|(index, basis)| Groundwork { index, basis, editions: workspace.editions() });
+        let groundwork = index.map(|index| Groundwork { index, editions: workspace.editions() });
         Ok((Analysis { files: self.files(files_of(&outcome)), outcome, remarks, plans, counts, functions }, groundwork))
     }
 

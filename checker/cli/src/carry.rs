@@ -1,11 +1,12 @@
 //! Carries a stored result over an edit that cannot change it.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use det_check_fix::Basis;
+use det_check_fix::Earlier;
 use det_check_frontend::{Inputs, Project, Selection, SourceFile};
 use det_check_ir::Program;
-use det_check_reuse::{Change, Edited, IsName, Moves};
+use det_check_reuse::{Change, Edited, IsName};
 
 use crate::analysis::{self, Analysis, Groundwork};
 use crate::cache::Entry;
@@ -14,7 +15,7 @@ use crate::cache::Entry;
 pub(crate) struct Carried {
     pub(crate) inputs: Inputs,
     old: Analysis,
-    groundwork: Groundwork,
+    pub(crate) groundwork: Groundwork,
     /// The result's files with their new texts.
     files: Vec<SourceFile>,
     change: Change,
@@ -60,16 +61,13 @@ impl Carried {
     }
 
     /// The result, if it needs neither names nor types.
-    pub(crate) fn by_text(&self, project: &Project) -> Option<(Analysis, Basis)> {
-        let (basis, moves) = (&self.groundwork.basis, &self.change.moves);
-        let [old, new] = [&self.old.files, &self.files].map(|it| analysis::editable(project, it));
-        let finds_the_same = |(old, new): (&det_check_fix::File, &det_check_fix::File)| {
-            old.text == new.text || basis.finds_the_same([old, new], &self.change.dead)
-        };
-        let has_same_plans =
-            basis.items.iter().all(|it| moves.is_intact(*it)) && old.iter().zip(&new).all(finds_the_same);
-        let analysis = (self.is_proved && has_same_plans).then(|| self.moved(moves))??;
-        Some((Analysis { plans: moves.apply(&self.old.plans)?, ..analysis }, moves.apply(basis)?))
+    pub(crate) fn by_text(&self, project: &Project) -> Option<Analysis> {
+        let kept = self.is_proved.then(|| self.plans(project))??.kept;
+        let plans = (kept.len() == self.old.plans.len()).then_some(kept)?;
+        Some(Analysis {
+            plans: det_check_fix::settle(plans, &analysis::editable(project, &self.files)),
+            ..self.moved()?
+        })
     }
 
     /// The result, if the edited bodies are lowered as they were. `files` are those of the program.
@@ -79,26 +77,44 @@ impl Carried {
         program: &dyn Program,
         files: &[SourceFile],
         is_name: IsName<'_>,
-    ) -> Option<(Analysis, Basis)> {
+    ) -> Option<Analysis> {
         let is_same =
             |(loaded, own): (&SourceFile, &SourceFile)| (&loaded.path, &loaded.text) == (&own.path, &own.text);
         let own = self.files.iter().filter(|it| !it.id.is_foreign());
         (own.clone().count() == files.len() && files.iter().zip(own).all(is_same)).then_some(())?;
         (self.is_proved || self.groundwork.index.follow_code(&mut self.change, program, is_name)).then_some(())?;
-        let analysis = self.moved(&self.change.moves)?;
-        let functions = self.change.moves.apply(&self.groundwork.basis.functions)?;
-        let (findings, files) = (&analysis.outcome.findings, analysis::editable(project, files));
-        let (plans, basis) = det_check_fix::plan(program, &files, findings, &analysis.remarks, Some(&functions));
-        Some((Analysis { plans, ..analysis }, Basis { functions, ..basis }))
+        let (analysis, files) = (self.moved()?, analysis::editable(project, files));
+        let plans = det_check_fix::plan(
+            program,
+            &files,
+            &analysis.outcome.findings,
+            &analysis.remarks,
+            Some(self.plans(project)?),
+        );
+        Some(Analysis { plans, ..analysis })
     }
 
-    pub(crate) fn finish(self, basis: Basis) -> (Inputs, Groundwork) {
-        (self.inputs, Groundwork { basis, ..self.groundwork })
+    /// Tells the plans for fixes that the edit leaves as they are from those that must be made again.
+    fn plans(&self, project: &Project) -> Option<Earlier> {
+        let [old, new] = [&self.old.files, &self.files].map(|it| analysis::editable(project, it));
+        let edited: Vec<_> = old.iter().zip(&new).filter(|(old, new)| !Arc::ptr_eq(&old.text, &new.text)).collect();
+        let (Change { moves, rewritten, .. }, mut earlier) =
+            (&self.change, Earlier { kept: Vec::new(), functions: BTreeSet::new() });
+        for plan in &self.old.plans {
+            let holds = plan.basis.items.iter().all(|it| moves.is_intact(*it))
+                && edited.iter().all(|(old, new)| plan.basis.finds_the_same([old, new], rewritten));
+            if holds {
+                earlier.kept.push(moves.apply(&plan.after_edit_of(|id| edited.iter().any(|(it, _)| it.id == id)))?);
+            } else {
+                earlier.functions.extend(moves.apply(&plan.basis.functions)?);
+            }
+        }
+        Some(earlier)
     }
 
     /// Without the plans.
-    fn moved(&self, moves: &Moves) -> Option<Analysis> {
-        let Analysis { outcome, remarks, functions, .. } = &self.old;
+    fn moved(&self) -> Option<Analysis> {
+        let (Analysis { outcome, remarks, functions, .. }, moves) = (&self.old, &self.change.moves);
         let functions = functions.iter().map(|it| moves.span(*it)).collect::<Option<_>>()?;
         let (plans, counts, files) = (Vec::new(), Vec::new(), self.files.clone());
         Some(Analysis {

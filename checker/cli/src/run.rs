@@ -129,26 +129,21 @@ impl<'a> Run<'a> {
             let carried = Carried::new(entry, &project, &self.selection, &is_name, &|line| progress.show(line))?;
             Some((carried.by_text(&project), carried))
         };
-        let (mut result, mut carried) =
-            entry.and_then(|it| self.timings.measure("compare the edit", || compare(it))).unzip();
-        let mut fresh = None;
-        if !matches!(result, Some(Some(_))) {
-            self.with_workspace(workspace, |loaded| {
-                result = carried
-                    .as_mut()
-                    .map(|it| loaded.with_program(|program, files| it.by_code(&project, program, files, &is_name)));
-                fresh = (!matches!(result, Some(Some(_)))).then(|| loaded.check_with(is_stored)).transpose()?;
-                Ok(())
-            })?;
-        }
-        match (result.flatten().zip(carried), fresh.zip(workspace.as_ref())) {
-            (Some(((analysis, basis), carried)), _) => {
-                let (inputs, groundwork) = carried.finish(basis);
-                Ok((inputs, analysis, Some(groundwork)))
+        let finish = |analysis, carried: Carried| (carried.inputs, analysis, Some(carried.groundwork));
+        let carried = match entry.and_then(|it| self.timings.measure("compare the edit", || compare(it))) {
+            Some((Some(analysis), carried)) => return Ok(finish(analysis, carried)),
+            compared => compared.map(|(_, carried)| carried),
+        };
+        self.with_workspace(workspace, |loaded| {
+            if let Some(mut carried) = carried
+                && let Some(analysis) =
+                    loaded.with_program(|program, files| carried.by_code(&project, program, files, &is_name))
+            {
+                return Ok(finish(analysis, carried));
             }
-            (None, Some(((analysis, groundwork), workspace))) => Ok((workspace.inputs(), analysis, groundwork)),
-            (None, None) => unreachable!("what is not carried over is analysed"),
-        }
+            let (analysis, groundwork) = loaded.check_with(is_stored)?;
+            Ok((loaded.inputs(), analysis, groundwork))
+        })
     }
 
     pub(crate) fn with_workspace<T>(

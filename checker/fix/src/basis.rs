@@ -1,4 +1,4 @@
-//! What plans were made from, so that they can be kept over an edit elsewhere.
+//! What a plan was made from, so that it can be kept over an edit elsewhere.
 
 use std::collections::BTreeSet;
 
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::syntax::File;
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Basis {
     /// The names of the functions whose types were used.
     pub functions: Vec<Span>,
@@ -19,11 +19,11 @@ pub struct Basis {
 }
 
 impl Basis {
-    /// Whether a search of the file finds the same after an edit that left its compiled tokens as they were, literals apart.
-    /// `dead` has the code that is not compiled, where that has changed.
-    pub fn finds_the_same(&self, [old, new]: [&File; 2], dead: &[String]) -> bool {
+    /// Whether a search of the file finds the same after an edit. `rewritten` has the old and the new text of all code
+    /// whose tokens have changed, literals apart.
+    pub fn finds_the_same(&self, [old, new]: [&File; 2], rewritten: &[String]) -> bool {
         let is_alike = |word: &String| {
-            old.text.contains(word) == new.text.contains(word) && !dead.iter().any(|it| it.contains(word))
+            old.text.contains(word) == new.text.contains(word) && !rewritten.iter().any(|it| it.contains(word))
         };
         (old.protection(), line_ending(&old.text)) == (new.protection(), line_ending(&new.text))
             && self.words.iter().all(is_alike)

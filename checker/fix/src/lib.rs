@@ -18,7 +18,7 @@ mod trial;
 mod types;
 
 pub use basis::Basis;
-pub use plan::plan;
+pub use plan::{Earlier, plan, settle};
 pub use proposal::Plan;
 pub use suggest::suggest;
 pub use syntax::File;

@@ -11,6 +11,7 @@ use crate::basis::Basis;
 use crate::code::{self, Code};
 use crate::cures::retype::{self, Flows};
 use crate::cures::{collected, listing, ties, walk};
+use crate::imports::complete;
 use crate::proposal::{Attempt, Cure, Plan, Proposal};
 use crate::site::Site;
 use crate::syntax::{File, Files};
@@ -19,15 +20,21 @@ use crate::types::Types;
 /// A change of type is preferred to a sort while it touches no more lines than this for each finding that it cures.
 const LINES_PER_FINDING: usize = 2;
 
-/// One plan for each `hash-order` and `fs-order` leak. With the `functions` of earlier plans for the same lowered code, it asks
-/// for no bodies but those that they needed.
+/// What is left of the plans for the same lowered code.
+pub struct Earlier {
+    pub kept: Vec<Plan>,
+    /// The names of the functions that the others were made from. No other body is asked for.
+    pub functions: BTreeSet<Span>,
+}
+
+/// One plan for each `hash-order` and `fs-order` leak.
 pub fn plan(
     program: &dyn Program,
     files: &[File],
     findings: &[Finding],
     remarks: &[Remark],
-    earlier: Option<&[Span]>,
-) -> (Vec<Plan>, Basis) {
+    earlier: Option<Earlier>,
+) -> Vec<Plan> {
     let mut leaks: BTreeMap<(Rule, Span), (Span, Vec<Flow>)> = BTreeMap::new();
     for finding in findings.iter().filter(|it| matches!(it.rule, Rule::HashOrder | Rule::FsOrder)) {
         if let Detail::Leak { source, flows } = &finding.detail {
@@ -35,20 +42,20 @@ pub fn plan(
             leaks.entry((finding.rule, finding.span)).or_insert((subject, Vec::new())).1.extend(flows.iter().cloned());
         }
     }
-    if leaks.is_empty() {
-        return Default::default();
-    }
-    let units = code::units(program, |id| {
-        earlier.is_none_or(|names| program.function(id).span.is_some_and(|it| names.contains(&it)))
-    });
+    let (mut plans, wanted) = earlier.map_or((Vec::new(), None), |it| (it.kept, Some(it.functions)));
+    plans.iter().for_each(|it| _ = leaks.remove(&(it.rule, it.span)));
+    let is_wanted =
+        |id| wanted.as_ref().is_none_or(|all| program.function(id).span.is_some_and(|it| all.contains(&it)));
+    let units = if leaks.is_empty() { Vec::new() } else { code::units(program, is_wanted) };
+    let all_files = files;
     let (types, code, files) = (&Types::new(program), &Code::new(&units), &Files::new(files));
     let connections = OnceCell::new();
-    let mut plans = Vec::new();
     for (&(rule, origin), (subject, flows)) in &leaks {
         let said = || remarks.iter().filter(|it| (it.rule, it.span) == (rule, origin)).map(|it| &it.kind);
         let cause = said().find_map(|it| if let RemarkKind::Cause(cause) = it { Some(cause) } else { None });
         let function = [origin, *subject].iter().find_map(|span| code.at(*span).first()).map(|(unit, _)| unit.owner);
-        let mut plan = Plan { rule, span: origin, proposals: Vec::new(), obstacles: Vec::new() };
+        let mut plan =
+            Plan { rule, span: origin, proposals: Vec::new(), obstacles: Vec::new(), basis: Basis::default() };
         match (files.editable(origin.file), function) {
             (Err(why), _) => plan.obstacles.push(why.to_owned()),
             _ if only_decides_a_panic(flows, said()) => {
@@ -61,11 +68,21 @@ pub fn plan(
             }
             (Ok(_), None) => {}
         }
-        plans.push(plan);
+        let functions = code.consulted.take().into_iter().filter_map(|id| program.function(id).span).collect();
+        plans.push(Plan { basis: Basis { functions, items: files.consulted(), words: files.words.take() }, ..plan });
     }
+    settle(plans, all_files)
+}
+
+/// Orders the plans and their proposals, and works out the imports of those that a report shows.
+pub fn settle(mut plans: Vec<Plan>, files: &[File]) -> Vec<Plan> {
+    let files = &Files::new(files);
+    plans.sort_by_key(|it| (it.rule, it.span));
     rank(&mut plans, files);
-    let functions = code.consulted.take().into_iter().filter_map(|id| program.function(id).span).collect();
-    (plans, Basis { functions, items: files.consulted(), words: files.words.take() })
+    for best in plans.iter_mut().filter_map(|it| it.proposals.first_mut()).filter(|it| it.completed.is_none()) {
+        best.completed = Some(complete(&[best], files));
+    }
+    plans
 }
 
 fn gather(site: &Site<'_>, connections: &OnceCell<Flows>, plan: &mut Plan) {
@@ -105,8 +122,7 @@ fn rank(plans: &mut [Plan], files: &Files<'_>) {
     for proposal in plans.iter().flat_map(|it| &it.proposals).filter(|it| it.cure == Cure::SortedTable) {
         *cured.entry(proposal.edits.clone()).or_default() += 1;
     }
-    let line =
-        |span: Span| files.editable(span.file).map(|it| (span.file, it.file.text[..span.start as usize].rfind('\n')));
+    let line = |span: Span| (span.file, files.text(span.file)[..span.start as usize].rfind('\n'));
     let place = |proposal: &Proposal| {
         let findings = cured.get(&proposal.edits).copied().unwrap_or(0);
         let lines: BTreeSet<_> = proposal.edits.iter().map(|it| line(it.span)).collect();

@@ -1,8 +1,10 @@
 //! The cures that may remove a finding, before any is tried.
 
 use det_check_ir::edit::Edit;
-use det_check_ir::{Rule, Span};
+use det_check_ir::{FileId, Rule, Span};
 use serde::{Deserialize, Serialize};
+
+use crate::basis::Basis;
 
 /// What can be done about the finding with this rule and span.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -13,6 +15,7 @@ pub struct Plan {
     pub(crate) proposals: Vec<Proposal>,
     /// Why there are no others, as clauses that stand alone.
     pub(crate) obstacles: Vec<String>,
+    pub basis: Basis,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -36,14 +39,34 @@ pub(crate) struct Proposal {
     /// The imported names that the edits remove.
     pub(crate) releases: Vec<Span>,
     pub(crate) is_sure: bool,
+    /// With those of imports, if that has been worked out for the files as they are.
+    pub(crate) completed: Option<Vec<Edit>>,
 }
 
 /// `Err(None)` if the cure is not for code of this form, and otherwise what stands in its way.
 pub(crate) type Attempt<T = Proposal> = Result<T, Option<String>>;
 
+impl Plan {
+    /// The plan without what it knows of the imports of edited files.
+    pub fn after_edit_of(&self, is_edited: impl Fn(FileId) -> bool) -> Plan {
+        let mut plan = self.clone();
+        let touched = plan.proposals.iter_mut().filter(|it| it.edits.iter().any(|edit| is_edited(edit.span.file)));
+        touched.for_each(|it| it.completed = None);
+        plan
+    }
+}
+
 impl Proposal {
     pub(crate) fn new(cure: Cure, title: String) -> Proposal {
-        Proposal { cure, title, edits: Vec::new(), needs: Vec::new(), releases: Vec::new(), is_sure: true }
+        Proposal {
+            cure,
+            title,
+            edits: Vec::new(),
+            needs: Vec::new(),
+            releases: Vec::new(),
+            is_sure: true,
+            completed: None,
+        }
     }
 
     pub(crate) fn replace(&mut self, span: Span, text: impl Into<String>) {
@@ -69,7 +92,7 @@ impl Proposal {
             Edit { span: edit.span, text }
         };
         let edits = self.edits.iter().map(qualify).collect();
-        Proposal { edits, needs: Vec::new(), releases: Vec::new(), ..self.clone() }
+        Proposal { edits, needs: Vec::new(), releases: Vec::new(), completed: None, ..self.clone() }
     }
 }
 

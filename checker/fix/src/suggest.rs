@@ -20,7 +20,8 @@ pub fn suggest(report: &mut Report, plans: &[Plan], files: &[File]) {
             continue;
         }
         // Where an earlier suggestion changes the imports, full paths serve instead.
-        let spellings = |it| [complete(&[it], &files), Proposal::qualified(it).edits].map(move |edits| (it, edits));
+        let completed = |it: &Proposal| it.completed.clone().unwrap_or_else(|| complete(&[it], &files));
+        let spellings = |it| [completed(it), Proposal::qualified(it).edits].map(move |edits| (it, edits));
         if let Some((proposal, edits)) =
             plan.proposals.iter().flat_map(spellings).find(|(_, it)| !any_overlap(it, &taken))
         {

@@ -100,12 +100,16 @@ impl<'a> Files<'a> {
         all.map(|(file, source)| source.get_or_init(|| Source::parse(file)))
     }
 
+    pub(crate) fn text(&self, id: FileId) -> &str {
+        self.all.get(&id).map_or("", |(file, _)| &file.text)
+    }
+
     pub(crate) fn has(&self, file: &File, word: &str) -> bool {
         self.words.borrow_mut().insert(word.to_owned());
         file.text.contains(word)
     }
 
-    /// The lines of each item that has been looked into, with the line break before them.
+    /// The lines of each item that has been looked into since the last call, with the line break before them.
     pub(crate) fn consulted(&self) -> Vec<Span> {
         let lines = |source: &Source<'_>, item: &Span| {
             let text = &source.file.text;
@@ -113,7 +117,7 @@ impl<'a> Files<'a> {
             source.between(start as u32, item.end)
         };
         let parsed = self.all.values().filter_map(|(_, source)| source.get());
-        parsed.flat_map(|source| source.items.borrow().iter().map(|it| lines(source, it)).collect::<Vec<_>>()).collect()
+        parsed.flat_map(|source| source.items.take().iter().map(|it| lines(source, it)).collect::<Vec<_>>()).collect()
     }
 }
 

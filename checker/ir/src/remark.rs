@@ -33,8 +33,8 @@ pub enum RemarkKind {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct PathRemark {
-    /// It leads through this coarsely analysed function, or through such derived code.
-    pub coarse: Option<Option<String>>,
+    /// It leads through this coarsely analysed code.
+    pub coarse: Option<Coarse>,
     /// On the way, a part is read of a value whose parts were not told apart.
     pub is_doubtful: bool,
     /// On the way, it is written to one piece of memory and read from one that was not told apart from it.
@@ -43,6 +43,12 @@ pub struct PathRemark {
     pub is_only_message: bool,
     /// The code by which the value leaves, where the sink is a whole function.
     pub leaves_at: Option<Span>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Coarse {
+    /// Absent for derived code and for a dependency.
+    pub function: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -90,7 +90,7 @@ fn trace(origin: &Origin<'_>, flow: &Flow) -> Trace {
 }
 
 fn doubt(remark: &PathRemark) -> Option<String> {
-    let way = match &remark.coarse {
+    let way = match remark.coarse.as_ref().map(|it| &it.function) {
         Some(Some(name)) => format!("`{name}`, which was analysed coarsely"),
         Some(None) => "derived code or a dependency, which was analysed coarsely".to_owned(),
         None => remark.is_merged.then(|| "state whose parts were not told apart".to_owned())?,

@@ -19,8 +19,8 @@ pub struct Edited<'a> {
 #[derive(Default)]
 pub struct Change {
     pub moves: Moves,
-    /// The old and the new text of the tests that are left out of the build, where those have changed.
-    pub dead: Vec<String>,
+    /// The old and the new text of the bodies and the unbuilt tests in which more than literals has changed.
+    pub rewritten: Vec<String>,
     pub(crate) bodies: Vec<EditedBody>,
 }
 
@@ -62,7 +62,7 @@ impl Change {
         };
         let dead: [String; 2] = [dead(&old, edited.texts[0]), dead(&new, edited.texts[1])];
         if dead[0] != dead[1] {
-            self.dead.extend(dead);
+            self.rewritten.extend(dead);
         }
         self.moves.add(edited.file, (0..0, 0..0), edited.texts);
         for parts in old.parts.iter().zip(&new.parts) {
@@ -94,7 +94,11 @@ impl Change {
         match literals {
             Some(_) => pairs()
                 .for_each(|(before, after)| self.moves.add(edited.file, (before.range(), after.range()), edited.texts)),
-            None => self.moves.add(edited.file, (old.range.clone(), new.range.clone()), edited.texts),
+            None => {
+                self.moves.add(edited.file, (old.range.clone(), new.range.clone()), edited.texts);
+                let texts = edited.texts.iter().zip([&old.range, &new.range]);
+                self.rewritten.extend(texts.map(|(text, it)| text[it.start as usize..it.end as usize].to_owned()));
+            }
         }
         if literals.as_ref().is_none_or(|it| !it.is_empty()) {
             self.bodies.push(EditedBody { name: span(&old.name), block: span(&old.range), literals });

@@ -92,3 +92,24 @@ pub(crate) fn for_each_span(value: &mut Value, visit: &mut dyn FnMut(&mut Span))
         _ => {}
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use det_check_ir::remark::{Coarse, PathRemark};
+
+    use super::*;
+
+    #[test]
+    fn data_comes_back_whole_with_its_spans_moved() {
+        let (file, mut moves) = (FileId(0), Moves::default());
+        moves.add(file, (0..1, 2..3), ["a bc", "  a  bc"]);
+        moves.add(file, (2..4, 5..7), ["a bc", "  a  bc"]);
+        let remark = |start, end| PathRemark {
+            coarse: Some(Coarse { function: None }),
+            leaves_at: Some(Span { file, start, end }),
+            ..PathRemark::default()
+        };
+        assert_eq!(moves.apply(&remark(0, 3)), Some(remark(2, 6)));
+        assert_eq!(moves.apply(&remark(1, 4)), None);
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use det_check_ir::remark::PathRemark;
+use det_check_ir::remark::{Coarse, PathRemark};
 use det_check_ir::{ApiExit, Entry, Sink, Span, Step, StepKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -50,7 +50,11 @@ impl<'a> Functions<'a> {
 
     pub(super) fn remark_on_trace(&self, trace: &Trace) -> PathRemark {
         let path = |span| self.by_name.get(&span).map(|id| self.program.function(*id).path.clone());
-        PathRemark { coarse: trace.coarse().map(path), is_merged: trace.is_merged(), ..PathRemark::default() }
+        PathRemark {
+            coarse: trace.coarse().map(|it| Coarse { function: path(it) }),
+            is_merged: trace.is_merged(),
+            ..PathRemark::default()
+        }
     }
 
     pub(super) fn remark_on_route(
