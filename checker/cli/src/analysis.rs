@@ -121,7 +121,7 @@ impl<'a> Loaded<'a> {
             let plans =
                 det_check_fix::plan(program, &editable(project, workspace.sources()), &total.findings, &remarks, None);
             let index =
-                is_stored.then(|| Index::new(program, &(&total, &remarks), &|it| names_an_input(&specs.0, config, it)));
+                is_stored.then(|| Index::new(program, &total, &remarks, &|it| names_an_input(&specs.0, config, it)));
             Ok::<_, Failure>((total, functions, plans, index))
         })?;
         let groundwork = index.map(|index| Groundwork { index, editions: workspace.editions() });

@@ -45,8 +45,8 @@ impl Cache {
         if self.checksum(content) != *checksum {
             return None;
         }
-        let (result, groundwork) = content.split_at(content.iter().position(|&byte| byte == b'\n')?);
-        let (root, mut inputs, mut analysis): (PathBuf, Inputs, Analysis) = serde_json::from_slice(result).ok()?;
+        let ((root, mut inputs, mut analysis), groundwork) =
+            postcard::take_from_bytes::<(PathBuf, Inputs, Analysis)>(content).ok()?;
         if root != self.root {
             let place = |path: &Path| {
                 path.strip_prefix(&root).map_or(path.to_owned(), |rest| self.root.join(rest).components().collect())
@@ -64,9 +64,7 @@ impl Cache {
 
     /// The entry appears whole or not at all, so runs need no lock.
     fn replace_entry(&self, inputs: &Inputs, analysis: &Analysis, groundwork: &Groundwork) -> io::Result<()> {
-        let mut content = serde_json::to_vec(&(&self.root, inputs, analysis))?;
-        content.push(b'\n');
-        serde_json::to_writer(&mut content, groundwork)?;
+        let content = postcard::to_allocvec(&(&self.root, inputs, analysis, groundwork)).map_err(io::Error::other)?;
         let folder = self.path.parent().unwrap_or(&self.path);
         fs::create_dir_all(folder)?;
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
@@ -86,6 +84,6 @@ impl Cache {
 
 impl Entry {
     pub(crate) fn groundwork(&self) -> Option<Groundwork> {
-        serde_json::from_slice(&self.groundwork).ok()
+        postcard::from_bytes(&self.groundwork).ok()
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use det_check_fix::Earlier;
 use det_check_frontend::{Inputs, Project, Selection, SourceFile};
-use det_check_ir::Program;
+use det_check_ir::{Outcome, Program};
 use det_check_reuse::{Change, Edited, IsName};
 
 use crate::analysis::{self, Analysis, Groundwork};
@@ -116,10 +116,13 @@ impl Carried {
     fn moved(&self) -> Option<Analysis> {
         let (Analysis { outcome, remarks, functions, .. }, moves) = (&self.old, &self.change.moves);
         let functions = functions.iter().map(|it| moves.span(*it)).collect::<Option<_>>()?;
+        // One at a time, since a large result has tens of thousands of paths.
+        let findings = outcome.findings.iter().map(|it| moves.apply(it)).collect::<Option<_>>()?;
+        let outcome = Outcome { findings, assumed: moves.apply(&outcome.assumed)?, ..*outcome };
         let (plans, counts, files) = (Vec::new(), Vec::new(), self.files.clone());
         Some(Analysis {
-            outcome: moves.apply(outcome)?,
-            remarks: moves.apply(remarks)?,
+            outcome,
+            remarks: remarks.iter().map(|it| moves.apply(it)).collect::<Option<_>>()?,
             plans,
             counts,
             files,

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use det_check_ir::{Expr, ExprKind, Program, Span};
+use det_check_ir::remark::Remark;
+use det_check_ir::{Expr, ExprKind, Outcome, Program, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
@@ -26,10 +27,11 @@ pub struct Index {
 type Update = (usize, Digest);
 
 impl Index {
-    /// To be called after the analysis, whose spans are in `result`.
-    pub fn new(program: &dyn Program, result: &impl Serialize, is_name: IsName<'_>) -> Index {
-        let mut shown = FxHashSet::default();
-        for_each_span(&mut serde_json::to_value(result).unwrap_or_default(), &mut |span| _ = shown.insert(*span));
+    /// To be called after the analysis.
+    pub fn new(program: &dyn Program, outcome: &Outcome, remarks: &[Remark], is_name: IsName<'_>) -> Index {
+        let mut shown: FxHashSet<_> = outcome.assumed.iter().map(|it| it.span).collect();
+        let parts = outcome.findings.iter().map(serde_json::to_value).chain(remarks.iter().map(serde_json::to_value));
+        parts.flatten().for_each(|mut part| for_each_span(&mut part, &mut |span| _ = shown.insert(*span)));
         let (mut digester, functions) = (Digester::new(program, is_name), program.functions());
         let mut index = Index { digests: Vec::new(), pinned: BTreeSet::new(), has_tests: program.has_tests() };
         for Digested { mut digest, spans, pinned } in functions.iter().filter_map(|id| digester.digest(*id)) {
