@@ -49,6 +49,7 @@ struct Setup {
     reading: Option<Reading>,
     toolchain: Toolchain,
     inputs: BuildInputs,
+    _proc_macros: ProcMacros,
 }
 
 impl Workspace {
@@ -102,6 +103,7 @@ impl Workspace {
             reading,
             toolchain,
             inputs,
+            _proc_macros: proc_macros,
         };
         Ok(Workspace { db: Mutex::new(db), loaded, setup, timings: clock.timings })
     }

@@ -21,9 +21,10 @@ use crate::toolchain::Toolchain;
 /// The crate of the qualifier attributes.
 pub(crate) const ANNOTATIONS: &str = "det_annotations";
 
-/// Without a server, there is a gap wherever one of the macros is used.
+/// Without a server, there is a gap wherever one of the macros is used. The servers end with this.
 pub(crate) struct ProcMacros {
     by_unit: Vec<Option<ProcMacroLoadResult>>,
+    servers: Arc<Servers>,
 }
 
 impl ProcMacros {
@@ -34,6 +35,7 @@ impl ProcMacros {
         jobs: usize,
     ) -> Result<ProcMacros, Error> {
         let servers = Arc::new(Servers::new(toolchain, scratch, jobs));
+        let mut macros = ProcMacros { by_unit: Vec::new(), servers: servers.clone() };
         let load = |(unit, is_used): (&Unit, bool)| {
             let Some(dylib) = unit.dylib.clone().filter(|_| is_used).map(AbsPathBuf::assert_utf8) else {
                 return Ok(None);
@@ -55,11 +57,18 @@ impl ProcMacros {
             }
             Ok(Some(loaded))
         };
-        Ok(ProcMacros { by_unit: units.iter().zip(reached_by_members(units)).map(load).collect::<Result<_, _>>()? })
+        macros.by_unit = units.iter().zip(reached_by_members(units)).map(load).collect::<Result<_, _>>()?;
+        Ok(macros)
     }
 
     pub(crate) fn of_unit(&self, index: usize) -> Option<&ProcMacroLoadResult> {
         self.by_unit[index].as_ref()
+    }
+}
+
+impl Drop for ProcMacros {
+    fn drop(&mut self) {
+        self.servers.stop();
     }
 }
 

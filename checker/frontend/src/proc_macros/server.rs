@@ -1,10 +1,11 @@
 //! Starts the toolchain's server for proc macros.
 
-use std::env;
 use std::io::{BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::{env, fs};
 
 use ra_ap_base_db::{AbsPathBuf, ProcMacroLoadingError};
 use ra_ap_proc_macro_api::process::ProcessExit;
@@ -13,6 +14,8 @@ use ra_ap_proc_macro_api::{ProcMacroClient, ProtocolFormat, ServerError};
 use super::protocol::{Answers, Requests};
 use crate::toolchain::Toolchain;
 
+static STARTED: AtomicU32 = AtomicU32::new(0);
+
 /// Each is started when it is first needed.
 #[derive(Debug)]
 pub(super) struct Servers {
@@ -20,6 +23,7 @@ pub(super) struct Servers {
     sysroot: PathBuf,
     release: String,
     scratch: PathBuf,
+    processes: Mutex<Vec<Process>>,
     jobs: usize,
     usual: OnceLock<Result<ProcMacroClient, String>>,
     answering: OnceLock<Result<ProcMacroClient, String>>,
@@ -31,7 +35,9 @@ impl Servers {
             program: toolchain.proc_macro_server(),
             sysroot: toolchain.sysroot.clone(),
             release: toolchain.release().to_owned(),
-            scratch: scratch.to_owned(),
+            // det-check: allow(process-id) it only keeps the folders of two runs apart
+            scratch: scratch.join(format!("macros-{}-{}", std::process::id(), STARTED.fetch_add(1, Ordering::Relaxed))),
+            processes: Mutex::default(),
             jobs: jobs.min(4),
             usual: OnceLock::new(),
             answering: OnceLock::new(),
@@ -48,16 +54,28 @@ impl Servers {
         self.answering.get_or_init(|| self.start(Some(&self.release), 1)).as_ref().ok()
     }
 
+    /// Left to themselves, they would outlive the checker for long enough to clear up.
+    pub(super) fn stop(&self) {
+        for Process(child) in std::mem::take(&mut *lock(&self.processes)) {
+            let mut child = lock(&child);
+            _ = child.kill().and_then(|()| child.wait());
+        }
+        _ = fs::remove_dir_all(&self.scratch);
+    }
+
     fn start(&self, release: Option<&str>, count: usize) -> Result<ProcMacroClient, String> {
         let program = self.program.clone().ok_or("the toolchain has no rust-analyzer-proc-macro-srv")?;
         let connect = |format: Option<ProtocolFormat>| {
+            fs::create_dir_all(&self.scratch)?;
             let mut child = self.command(&program, format).spawn()?;
             let (stdin, stdout) = child.stdin.take().zip(child.stdout.take()).expect("both streams are piped");
             let is_binary = matches!(format, Some(ProtocolFormat::BidirectionalPostcardPrototype));
             let answers = Answers::new(stdout, is_binary);
             let requests: Box<dyn Write + Send + Sync> =
                 if is_binary { Box::new(stdin) } else { Box::new(Requests::new(stdin)) };
-            Ok((Box::new(Process(child)) as _, requests, Box::new(BufReader::new(answers)) as _))
+            let process = Process(Arc::new(Mutex::new(child)));
+            lock(&self.processes).push(process.clone());
+            Ok((Box::new(process) as _, requests, Box::new(BufReader::new(answers)) as _))
         };
         let version = release.and_then(|it| it.parse().ok());
         ProcMacroClient::with_io_channels(&AbsPathBuf::assert_utf8(program.clone()), connect, version.as_ref(), count)
@@ -81,17 +99,16 @@ impl Servers {
     }
 }
 
-struct Process(Child);
+#[derive(Clone, Debug)]
+struct Process(Arc<Mutex<Child>>);
 
 impl ProcessExit for Process {
     fn exit_err(&mut self) -> Option<ServerError> {
-        let status = self.0.try_wait().ok()??;
+        let status = lock(&self.0).try_wait().ok()??;
         Some(ServerError { message: format!("the server for proc macros ended with {status}"), io: None })
     }
 }
 
-impl Drop for Process {
-    fn drop(&mut self) {
-        _ = self.0.kill().and_then(|()| self.0.wait());
-    }
+fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
