@@ -43,7 +43,7 @@ impl Step {
 }
 
 impl Probe {
-    /// At the first finding whose function has its opening brace on the line of its name.
+    /// At the first finding in the main code whose function has its opening brace on the line of its name.
     pub(crate) fn at_a_finding(folder: &Path) -> Option<Probe> {
         let report = checker(folder).args(["--strict", "--format", "json"]).output().expect("the checker starts");
         String::from_utf8_lossy(&report.stdout).lines().find_map(|line| {
@@ -51,10 +51,10 @@ impl Probe {
                 serde_json::from_str(line).ok().filter(|it: &Value| it["code"]["code"] != "unanalyzed")?;
             let name = finding["spans"][0]["file_name"]
                 .as_str()
-                .filter(|it| !it.ends_with("build.rs") && !it.starts_with("target"))?;
+                .filter(|it| !["build.rs", "src/bin/", "target/"].iter().any(|part| it.starts_with(part)))?;
             let text = fs::read_to_string(folder.join(name)).ok()?;
             let head = text[..finding["spans"][0]["byte_start"].as_u64()? as usize].rfind("fn ")?;
-            let end = head + text[head..].find('\n')?;
+            let end = head + text[head..].find(['\r', '\n'])?;
             let around = (text[..end].to_owned(), text[end..].to_owned());
             around.0.ends_with('{').then(|| Probe {
                 path: folder.join(name),

@@ -63,6 +63,13 @@ pub(crate) fn cargo_home() -> Option<PathBuf> {
     std::path::absolute(chosen.or_else(|| Some(env::home_dir()?.join(".cargo")))?).ok()
 }
 
+/// The file in which Cargo keeps the output of the build script that has this `OUT_DIR`.
+pub(crate) fn printed_by_script(generated: &Path) -> PathBuf {
+    // Cargo's new layout of the build folder has the second name.
+    let [usual, new] = ["output", "run/stdout"].map(|name| generated.with_file_name(name));
+    if new.is_file() && !usual.is_file() { new } else { usual }
+}
+
 /// Where Cargo looks for its configuration, the nearest first.
 pub(crate) fn cargo_configurations() -> Vec<PathBuf> {
     let here = env::current_dir().unwrap_or_default();

@@ -13,6 +13,7 @@ use tempfile::NamedTempFile;
 
 use super::invocation::Invocation;
 use super::surroundings::Surroundings;
+use crate::disk::printed_by_script;
 
 /// Its presence makes this executable the wrapper. It names a file with a hash of each variable that Cargo
 /// inherited, so that the records hold what Cargo added and none of the user's own environment.
@@ -99,8 +100,13 @@ fn expand_argument_files(command: &[OsString]) -> io::Result<Vec<String>> {
 fn variables_from_cargo(inherited: &str) -> BTreeMap<String, String> {
     const ALWAYS: [&str; 3] = ["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR"];
     const NEVER: [&str; 5] = ["DET_CHECK_", "RUSTC_WRAPPER", "CARGO_MAKEFLAGS", "LD_LIBRARY_PATH", "DYLD_"];
+    // A build script may set a variable to what it is now, and the record must hold when the user's is gone.
+    let printed =
+        env::var_os("OUT_DIR").and_then(|it| fs::read(printed_by_script(Path::new(&it))).ok()).unwrap_or_default();
+    let printed = String::from_utf8_lossy(&printed);
     let variables = env::vars_os().filter_map(|(name, value)| {
-        let is_new = !inherited.contains(&fingerprint(&name, &value));
+        let is_from_script = printed.contains(&format!("rustc-env={}=", name.display()));
+        let is_new = is_from_script || !inherited.contains(&fingerprint(&name, &value));
         let (name, value) = (name.into_string().ok()?, value.into_string().ok()?);
         let starts_with_any = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
         (starts_with_any(&ALWAYS) || is_new && !starts_with_any(&NEVER)).then_some((name, value))

@@ -70,9 +70,7 @@ impl<'a> Listing<'a> {
 
     /// Follows Cargo's rule: a script that names nothing to watch depends on its whole package.
     pub(super) fn add_script_inputs(&mut self, package: &Path, generated: &Path, is_local: bool) {
-        // Cargo's new layout of the build folder has the second name.
-        let names = ["output", "run/stdout"].map(|name| generated.with_file_name(name));
-        let printed = names.iter().find(|it| it.is_file()).unwrap_or(&names[0]).clone();
+        let printed = disk::printed_by_script(generated);
         let text = fs::read(&printed).inspect_err(|_| self.is_complete = false).unwrap_or_default();
         let text = String::from_utf8_lossy(&text);
         let conditions = text
