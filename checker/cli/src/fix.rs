@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use clap::{ArgGroup, Args};
 use det_check_fix::{Allowed, Compiler, Mirror, State, Tree};
 use det_check_frontend::{Selection, Workspace};
-use det_check_report::{Baseline, printable};
+use det_check_report::{Baseline, counted, printable};
 
 use crate::analysis;
 use crate::arguments::{CheckArguments, FormatName};
@@ -120,7 +120,6 @@ fn edit(
         }
     };
     let [fixed, suppressed] = if flags.diff { ["would fix", "would suppress"] } else { ["fixed", "suppressed"] };
-    let counted = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
     if flags.repairs() {
         let Run { project, selection, .. } = &checker.run;
         let compiler = Compiler {

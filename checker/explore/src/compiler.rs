@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel, DiagnosticSpan};
 use cargo_metadata::{Artifact, Message};
-use det_check_rerun::shared::{Context, Result, fail, output};
+use det_check_rerun::shared::{Context, Result, cargo_program, fail, output};
 
 const LONGEST_BUILD: Duration = Duration::from_secs(24 * 3600);
 
@@ -105,7 +105,7 @@ impl Compiler {
 }
 
 pub(crate) fn cargo() -> Command {
-    Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+    Command::new(cargo_program())
 }
 
 /// What the command prints. `action` completes "could not ...".

@@ -30,4 +30,6 @@ pub use report::Report;
 pub use rules::RuleDoc;
 pub use signatures::render_signatures;
 pub use sources::{SourceFile, Sources};
+#[doc(hidden)]
+pub use text::counted;
 pub use text::{nearest_name, place_in, printable};

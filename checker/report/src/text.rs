@@ -49,7 +49,7 @@ pub(crate) fn one_line(code: &str) -> String {
 }
 
 /// "1 error", "2 errors".
-pub(crate) fn counted(count: usize, noun: &str) -> String {
+pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 

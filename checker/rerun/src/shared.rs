@@ -3,6 +3,7 @@
 use std::process::Command;
 use std::time::Duration;
 
+pub use crate::cargo::cargo_program;
 pub use crate::error::{Context, Result, fail};
 use crate::report::Status;
 pub use crate::shrink::{Demand, remove_runs};

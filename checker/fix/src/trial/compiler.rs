@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use cargo_metadata::Message;
 use cargo_metadata::diagnostic::DiagnosticLevel;
-use det_check_rerun::shared::output;
+use det_check_rerun::shared::{cargo_program, output};
 
 const TIME_LIMIT: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -75,7 +75,7 @@ impl Compiler {
     }
 
     fn run(&self, has_all_targets: bool) -> Result<Verdict, String> {
-        let mut command = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+        let mut command = Command::new(cargo_program());
         command.args(["check", "--message-format=json", "--color=never", "--quiet", "--keep-going"]);
         let is_implied = |flag: &&OsString| *flag == "--keep-going" || has_all_targets && *flag == "--all-targets";
         command.args(self.flags.iter().filter(|it| !is_implied(it))).args(has_all_targets.then_some("--all-targets"));

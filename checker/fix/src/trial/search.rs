@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use det_check_ir::edit::{Edit, moved};
 use det_check_ir::{Rule, Span};
-use det_check_report::{Report, Shown};
+use det_check_report::{Report, Shown, counted};
 use ra_ap_syntax::SyntaxKind;
 
 use super::compiler::{Compiler, Standard};
@@ -80,7 +80,7 @@ pub fn repair(
                 standard.insert(compiler.standard()?)
             }
         };
-        progress(&format!("Trying {} edit{}", batch.len(), if batch.len() == 1 { "" } else { "s" }));
+        progress(&format!("Trying {}", counted(batch.len(), "edit")));
         let edits = complete(&batch.iter().map(|it| it.proposal).collect::<Vec<_>>(), &Files::new(&state.files));
         tree.write(&edits, &state.files)?;
         let trial = Trial { state: &state, targets: &targets, batch: &batch, edits: &edits };
