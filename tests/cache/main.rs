@@ -59,7 +59,8 @@ fn an_entry_serves_only_whole_and_for_its_own_flags() {
     assert!(is_from_cache(&hit) && hit.stdout == expected);
     assert!(is_from_cache(&workspace.run("--timings -A hash-order").exits_with(0)));
 
-    let entry = fs::read_dir(results).unwrap().next().unwrap().unwrap().path();
+    let entry =
+        fs::read_dir(results).unwrap().map(|it| it.unwrap().path()).find(|it| it.extension().is_none()).unwrap();
     let whole = fs::read(&entry).unwrap();
     let mut altered = whole.clone();
     let name = altered.windows(4).rposition(|bytes| bytes == b"alan").unwrap();

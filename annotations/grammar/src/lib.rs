@@ -41,6 +41,7 @@ impl std::error::Error for Error {}
 
 /// One attribute, or one argument of `of(..)`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Qualifier {
     pub level: Level,
     /// The qualifiers of the elements: none if `of` is absent, two for a map.
@@ -49,6 +50,7 @@ pub struct Qualifier {
 
 /// What a qualifier says about the value itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Level {
     Fixed(Determinism),
     Poly(Poly),
@@ -56,6 +58,7 @@ pub enum Level {
 
 /// The lattice `Det <: OrderNonDet <: NonDet`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Determinism {
     Det,
     OrderNonDet,
@@ -64,6 +67,7 @@ pub enum Determinism {
 
 /// The forms of `poly_det`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Poly {
     Plain,
     Up,

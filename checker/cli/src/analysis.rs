@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
 use det_check_explore::{Catalog, Context, Plan};
-use det_check_frontend::{Inputs, Project, Reading, Selection, SourceFile, Workspace};
-use det_check_infer::{Options, Settings};
+use det_check_fix::Atlas;
+use det_check_frontend::{Inputs, Project, Reading, Selection, Shortcut, SourceFile, Workspace};
+use det_check_infer::{Earlier, Options, Segment, Settings};
 use det_check_ir::remark::Remark;
 use det_check_ir::spec::{Annex, Specs};
-use det_check_ir::{Detail, FileId, Finding, Outcome, Program, Signature, Span};
+use det_check_ir::{Detail, FileId, Finding, FnId, Outcome, Program, Signature, Span};
 use det_check_report::Sources;
 use det_check_reuse::Index;
 use det_check_specs::SpecFile;
@@ -43,8 +44,27 @@ pub(crate) struct Analysis {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Groundwork {
     pub(crate) index: Index,
+    pub(crate) atlas: Atlas,
+    pub(crate) shortcut: Shortcut,
     /// Those of the files whose edits can be followed.
     pub(crate) editions: BTreeMap<FileId, String>,
+    /// For each pass, the checksums of the segments that the engine has kept so far.
+    pub(crate) archives: Vec<Vec<[u8; 32]>>,
+    /// The segment that each pass has just added.
+    #[serde(skip)]
+    pub(crate) added: Vec<Segment>,
+    /// The files that have been edited since the engine last ran, as they were then.
+    pub(crate) analysed_texts: BTreeMap<FileId, Arc<str>>,
+}
+
+/// What the engine has found in all passes.
+#[derive(Default)]
+pub(crate) struct Found {
+    pub(crate) outcome: Outcome,
+    pub(crate) remarks: Vec<Remark>,
+    pub(crate) counts: Vec<(&'static str, u64)>,
+    pub(crate) segments: Vec<Segment>,
+    pub(crate) edited: Vec<FnId>,
 }
 
 /// A loaded workspace with its specs.
@@ -61,7 +81,7 @@ impl<'a> Loaded<'a> {
     pub(crate) fn new(
         kept: &'a mut Option<Workspace>,
         project: &'a Project,
-        selection: &Selection,
+        (selection, shortcut): (&Selection, Option<&Shortcut>),
         config: &'a Config,
         options: Options<'a>,
         progress: &Progress,
@@ -72,8 +92,11 @@ impl<'a> Loaded<'a> {
         let reading = config.reads_dependencies.then(|| Reading { closed: specs.0.crates.clone(), recipe });
         let show = |line: &str| progress.show(line);
         let workspace = match kept {
-            Some(workspace) => workspace.refresh_with(project, selection, reading, &show).map(|()| &*workspace),
-            None => Workspace::load_with(project, selection, reading, &show).map(|workspace| &*kept.insert(workspace)),
+            Some(workspace) => {
+                workspace.refresh_with(project, selection, reading, shortcut, &show).map(|()| &*workspace)
+            }
+            None => Workspace::load_with(project, selection, reading, shortcut, &show)
+                .map(|workspace| &*kept.insert(workspace)),
         };
         let workspace = workspace.map_err(Failure::of)?;
         workspace.confirm(project, &show).map_err(Failure::of)?;
@@ -87,6 +110,10 @@ impl<'a> Loaded<'a> {
 
     pub(crate) fn warning(&self) -> Option<String> {
         self.workspace.warning()
+    }
+
+    pub(crate) fn shortcut(&self) -> Shortcut {
+        self.workspace.shortcut()
     }
 
     pub(crate) fn inputs(&self) -> Inputs {
@@ -103,29 +130,56 @@ impl<'a> Loaded<'a> {
 
     /// With the groundwork if the result is to be stored.
     pub(crate) fn check_with(&self, is_stored: bool) -> Result<(Analysis, Option<Groundwork>), Failure> {
-        let Loaded { project, config, workspace, specs, options } = self;
-        let input_spans = self.input_spans();
-        let (mut remarks, mut counts) = (Vec::new(), Vec::new());
-        let (outcome, functions, plans, index) = workspace.with_program(|program| {
-            let mut total = Outcome::default();
-            for pass in &config.passes {
-                let settings = settings(pass, &input_spans, project, program)?;
-                let found =
-                    det_check_infer::analyze(program, &specs.0, &settings, Options { annex: &specs.1, ..*options })
-                        .map_err(Failure::of)?;
-                remarks.extend(found.remarks);
-                counts.extend(found.counts);
-                add_pass(&mut total, found.outcome, pass, &config.passes);
-            }
+        let Loaded { project, config, workspace, specs, .. } = self;
+        workspace.with_program(|program| {
+            let Found { outcome, remarks, counts, segments, .. } =
+                self.infer(program, is_stored, Vec::new())?.unwrap_or_default();
             let functions = program.functions().iter().filter_map(|id| program.function(*id).span).collect();
-            let plans =
-                det_check_fix::plan(program, &editable(project, workspace.sources()), &total.findings, &remarks, None);
-            let index =
-                is_stored.then(|| Index::new(program, &total, &remarks, &|it| names_an_input(&specs.0, config, it)));
-            Ok::<_, Failure>((total, functions, plans, index))
-        })?;
-        let groundwork = index.map(|index| Groundwork { index, editions: workspace.editions() });
-        Ok((Analysis { files: self.files(files_of(&outcome)), outcome, remarks, plans, counts, functions }, groundwork))
+            let (plans, atlas) = det_check_fix::plan(
+                program,
+                &editable(project, workspace.sources()),
+                &outcome.findings,
+                &remarks,
+                None,
+            );
+            let groundwork = is_stored.then(|| Groundwork {
+                index: Index::new(program, &|it| names_an_input(&specs.0, config, it)),
+                atlas,
+                shortcut: workspace.shortcut(),
+                editions: workspace.editions(),
+                archives: vec![Vec::new(); segments.len()],
+                added: segments,
+                analysed_texts: BTreeMap::new(),
+            });
+            let files = self.files(files_of(&outcome), &[]);
+            Ok((Analysis { files, outcome, remarks, plans, counts, functions }, groundwork))
+        })
+    }
+
+    /// Goes on from the `earlier` runs of each pass, if there are any. Absent if the edit does not allow that.
+    pub(crate) fn infer(
+        &self,
+        program: &dyn Program,
+        keeps: bool,
+        earlier: Vec<Earlier<'_>>,
+    ) -> Result<Option<Found>, Failure> {
+        let Loaded { project, config, specs, options, .. } = self;
+        let (input_spans, options) = (self.input_spans(), Options { annex: &specs.1, keeps, ..*options });
+        let (mut total, mut earlier) = (Found::default(), earlier.into_iter());
+        for pass in &config.passes {
+            let settings = settings(pass, &input_spans, project, program)?;
+            let found = match earlier.next() {
+                Some(earlier) => det_check_infer::analyze_again(program, &specs.0, &settings, options, earlier),
+                None => det_check_infer::analyze(program, &specs.0, &settings, options).map(Some),
+            };
+            let Some(found) = found.map_err(Failure::of)? else { return Ok(None) };
+            total.remarks.extend(found.remarks);
+            total.counts.extend(found.counts);
+            total.segments.extend(found.segment);
+            total.edited.extend(found.edited);
+            add_pass(&mut total.outcome, found.outcome, pass, &config.passes);
+        }
+        Ok(Some(total))
     }
 
     pub(crate) fn signatures(&self, filter: &str) -> Result<(Vec<Signature>, Vec<SourceFile>), Failure> {
@@ -148,7 +202,7 @@ impl<'a> Loaded<'a> {
             signatures
                 .extend(found.into_iter().filter(|it| decides(pass, &package(it).unwrap_or_default(), &config.passes)));
         }
-        let files = self.files(signatures.iter().map(|signature| signature.span.file).collect());
+        let files = self.files(signatures.iter().map(|signature| signature.span.file).collect(), &[]);
         Ok((signatures, files))
     }
 
@@ -161,12 +215,17 @@ impl<'a> Loaded<'a> {
         det_check_report::input_spans(&sources(self.project, self.workspace.sources()))
     }
 
-    fn files(&self, mut needed: BTreeSet<FileId>) -> Vec<SourceFile> {
+    /// The workspace's files and those that are `needed`, of which an `earlier` run may have read some.
+    pub(crate) fn files(&self, mut needed: BTreeSet<FileId>, earlier: &[SourceFile]) -> Vec<SourceFile> {
         let mut files = self.workspace.sources().to_vec();
         for file in &files {
             needed.remove(&file.id);
         }
-        files.extend(needed.into_iter().filter_map(|id| self.workspace.file(id)));
+        files.extend(
+            needed
+                .into_iter()
+                .filter_map(|id| self.workspace.file(id).or_else(|| earlier.iter().find(|it| it.id == id).cloned())),
+        );
         files
     }
 }
@@ -264,7 +323,7 @@ fn decides(pass: &Pass, package: &str, passes: &[Pass]) -> bool {
     pass.packages.contains(package) || !passes.iter().any(|other| other.packages.contains(package))
 }
 
-fn files_of(outcome: &Outcome) -> BTreeSet<FileId> {
+pub(crate) fn files_of(outcome: &Outcome) -> BTreeSet<FileId> {
     let mut spans: Vec<Span> = outcome.assumed.iter().map(|call| call.span).collect();
     for finding in &outcome.findings {
         spans.push(finding.span);

@@ -13,7 +13,10 @@ use crate::analysis::{Analysis, Groundwork};
 use crate::config::Config;
 
 const FOLDER: &str = "det-check/results";
-const MOST_BYTES: u64 = 256 << 20;
+const MOST_BYTES: u64 = 1 << 30;
+/// Each run of the engine adds a segment to its archive. Past these limits it starts again, with what is still of use.
+const MOST_SEGMENTS: usize = 200;
+const MOST_ADDED_BYTES: usize = 128 << 20;
 
 /// The place of one run's result. Nothing here can fail a run, which is only slower without it.
 pub(crate) struct Cache {
@@ -58,21 +61,53 @@ impl Cache {
         Some(Entry { inputs, analysis, groundwork: groundwork.to_vec() })
     }
 
-    pub(crate) fn write(&self, inputs: &Inputs, analysis: &Analysis, groundwork: &Groundwork) {
+    /// For each pass, the segments that the engine has kept. Absent if one is missing or damaged, or there are too many.
+    pub(crate) fn archives(&self, groundwork: &Groundwork) -> Option<Vec<Vec<Vec<u8>>>> {
+        let archive = |(pass, checksums): (usize, &Vec<[u8; 32]>)| {
+            let segment = |(number, checksum): (usize, &[u8; 32])| {
+                let path = self.path_of_segment(pass, number);
+                mark_used(&path);
+                fs::read(path).ok().filter(|bytes| blake3::hash(bytes) == *checksum)
+            };
+            let segments: Vec<_> = checksums.iter().enumerate().map(segment).collect::<Option<_>>()?;
+            let added: usize = segments.get(1..)?.iter().map(Vec::len).sum();
+            (segments.len() < MOST_SEGMENTS && added < MOST_ADDED_BYTES).then_some(segments)
+        };
+        groundwork.archives.iter().enumerate().map(archive).collect()
+    }
+
+    pub(crate) fn write(&self, inputs: &Inputs, analysis: &Analysis, groundwork: Groundwork) {
         _ = self.replace_entry(inputs, analysis, groundwork);
     }
 
-    /// The entry appears whole or not at all, so runs need no lock.
-    fn replace_entry(&self, inputs: &Inputs, analysis: &Analysis, groundwork: &Groundwork) -> io::Result<()> {
+    fn replace_entry(&self, inputs: &Inputs, analysis: &Analysis, mut groundwork: Groundwork) -> io::Result<()> {
+        fs::create_dir_all(self.folder())?;
+        for (pass, (checksums, segment)) in groundwork.archives.iter_mut().zip(groundwork.added.drain(..)).enumerate() {
+            let segment = segment.into_bytes().ok_or(io::ErrorKind::Other)?;
+            self.replace(&self.path_of_segment(pass, checksums.len()), &[&segment])?;
+            checksums.push(blake3::hash(&segment).into());
+            // These are left from an archive that this one replaces.
+            _ = (checksums.len()..).try_for_each(|number| fs::remove_file(self.path_of_segment(pass, number)));
+        }
         let content = postcard::to_allocvec(&(&self.root, inputs, analysis, groundwork)).map_err(io::Error::other)?;
-        let folder = self.path.parent().unwrap_or(&self.path);
-        fs::create_dir_all(folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(self.checksum(&content).as_bytes())?;
-        file.write_all(&content)?;
-        file.persist(&self.path)?;
-        prune(folder, MOST_BYTES);
+        self.replace(&self.path, &[self.checksum(&content).as_bytes(), &content])?;
+        prune(self.folder(), MOST_BYTES);
         Ok(())
+    }
+
+    /// The file appears whole or not at all, so runs need no lock.
+    fn replace(&self, path: &Path, parts: &[&[u8]]) -> io::Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(self.folder())?;
+        parts.iter().try_for_each(|part| file.write_all(part))?;
+        Ok(file.persist(path).map(drop)?)
+    }
+
+    fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(&self.path)
+    }
+
+    fn path_of_segment(&self, pass: usize, number: usize) -> PathBuf {
+        self.path.with_extension(format!("{pass}.{number}"))
     }
 
     /// It covers the name too, so that an entry cannot stand in for another.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use det_check_frontend::{Inputs, Outputs, Project, Selection, Workspace};
+use det_check_frontend::{Inputs, Outputs, Project, Selection, Shortcut, Workspace};
 use det_check_infer::Options;
 use det_check_report::{Baseline, Report, printable};
 
@@ -28,6 +28,7 @@ pub(crate) struct Run<'a> {
     /// What the last analysis depends on.
     pub(crate) inputs: Option<Inputs>,
     uses_cache: bool,
+    has_warned: bool,
     timings: Timings,
 }
 
@@ -50,7 +51,16 @@ impl<'a> Run<'a> {
         let discover = || known.map_or_else(|| arguments.selection.project_of(&selection), Ok);
         let project = timings.measure("read the manifests", discover)?;
         let config = Config::read(&project, &arguments.rules)?;
-        Ok(Run { arguments, selection, project, config, inputs: None, uses_cache: !arguments.no_cache, timings })
+        Ok(Run {
+            arguments,
+            selection,
+            project,
+            config,
+            inputs: None,
+            uses_cache: !arguments.no_cache,
+            has_warned: false,
+            timings,
+        })
     }
 
     pub(crate) fn without_cache(self) -> Run<'a> {
@@ -104,20 +114,20 @@ impl<'a> Run<'a> {
         });
         let (inputs, analysis, groundwork) = match entry {
             Some(Entry { inputs, analysis, .. }) if is_current => (inputs, analysis, None),
-            entry => self.analyze_after(entry, cache.is_some(), workspace)?,
+            entry => self.analyze_after(entry, cache.as_ref(), workspace)?,
         };
         if let Some((cache, groundwork)) = cache.zip(groundwork) {
-            self.timings.measure("write the cache", || cache.write(&inputs, &analysis, &groundwork));
+            self.timings.measure("write the cache", || cache.write(&inputs, &analysis, groundwork));
         }
         self.inputs = Some(inputs);
         Ok(analysis)
     }
 
-    /// Carries the entry's result over if the text or the lowered bodies allow that, and otherwise runs the engine.
+    /// Carries the entry's result over if only bodies were edited, and otherwise analyses everything.
     fn analyze_after(
         &mut self,
         entry: Option<Entry>,
-        is_stored: bool,
+        cache: Option<&Cache>,
         workspace: &mut Option<Workspace>,
     ) -> Result<(Inputs, Analysis, Option<Groundwork>), Failure> {
         let (project, config) = (self.project.clone(), self.config.clone());
@@ -126,22 +136,24 @@ impl<'a> Run<'a> {
         let compare = |entry| {
             let progress = Progress::new(self.arguments.quiet);
             let _lock = project.lock(&|line| progress.show(line));
-            let carried = Carried::new(entry, &project, &self.selection, &is_name, &|line| progress.show(line))?;
-            Some((carried.by_text(&project), carried))
+            let mut carried = Carried::new(entry, &project, &self.selection, &is_name, &|line| progress.show(line))?;
+            Some((carried.by_text(), carried))
         };
-        let finish = |analysis, carried: Carried| (carried.inputs, analysis, Some(carried.groundwork));
+        let finish = |analysis, carried: Carried<'_>| (carried.inputs, analysis, Some(carried.groundwork));
         let carried = match entry.and_then(|it| self.timings.measure("compare the edit", || compare(it))) {
             Some((Some(analysis), carried)) => return Ok(finish(analysis, carried)),
             compared => compared.map(|(_, carried)| carried),
         };
-        self.with_workspace(workspace, |loaded| {
-            if let Some(mut carried) = carried
-                && let Some(analysis) =
-                    loaded.with_program(|program, files| carried.by_code(&project, program, files, &is_name))
+        if let Some((mut carried, cache)) = carried.zip(cache) {
+            let shortcut = carried.groundwork.shortcut.clone();
+            if let Some(analysis) =
+                self.load(workspace, Some(&shortcut), |loaded| carried.by_code(loaded, cache, &is_name))?
             {
                 return Ok(finish(analysis, carried));
             }
-            let (analysis, groundwork) = loaded.check_with(is_stored)?;
+        }
+        self.with_workspace(workspace, |loaded| {
+            let (analysis, groundwork) = loaded.check_with(cache.is_some())?;
             Ok((loaded.inputs(), analysis, groundwork))
         })
     }
@@ -149,6 +161,15 @@ impl<'a> Run<'a> {
     pub(crate) fn with_workspace<T>(
         &mut self,
         kept: &mut Option<Workspace>,
+        work: impl FnOnce(&Loaded<'_>) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        self.load(kept, None, work)
+    }
+
+    fn load<T>(
+        &mut self,
+        kept: &mut Option<Workspace>,
+        shortcut: Option<&Shortcut>,
         work: impl FnOnce(&Loaded<'_>) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
         let progress = Progress::new(self.arguments.quiet);
@@ -160,9 +181,17 @@ impl<'a> Run<'a> {
             progress: &|activity, done, total| progress.step(activity, done, total),
             ..usual
         };
-        let loaded =
-            Loaded::new(kept, &self.project, &self.selection, &self.config, options, &progress, &mut self.timings)?;
-        loaded.warning().iter().for_each(|it| terminal::note(&format!("warning: {it}\n")));
+        let loaded = Loaded::new(
+            kept,
+            &self.project,
+            (&self.selection, shortcut),
+            &self.config,
+            options,
+            &progress,
+            &mut self.timings,
+        )?;
+        let warning = loaded.warning().filter(|_| !std::mem::replace(&mut self.has_warned, true));
+        warning.iter().for_each(|it| terminal::note(&format!("warning: {it}\n")));
         self.timings.measure("infer", || work(&loaded))
     }
 

@@ -6,12 +6,16 @@ use det_check_ir::Span;
 use det_check_ir::edit::line_ending;
 use serde::{Deserialize, Serialize};
 
+use crate::atlas::Extent;
+use crate::leak::Leak;
 use crate::syntax::File;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Basis {
-    /// The names of the functions whose types were used.
-    pub functions: Vec<Span>,
+    pub(crate) leak: Leak,
+    /// The code whose types were used, and the identities of the functions that had any of it.
+    pub(crate) extent: Extent,
+    pub(crate) owners: BTreeSet<u64>,
     /// The code whose text was used.
     pub items: Vec<Span>,
     /// What whole files were searched for.

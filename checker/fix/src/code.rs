@@ -1,10 +1,12 @@
 //! The workspace's typed expressions, by their places.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use det_check_ir::{Body, Expr, ExprKind, FnId, Program, Span, Ty};
+
+use crate::atlas::Extent;
 
 /// A function, a closure or an initialiser that the user wrote.
 pub(crate) struct Unit {
@@ -18,20 +20,18 @@ pub(crate) struct Code<'a> {
     pub(crate) units: &'a [Unit],
     /// The inner expressions of a span come first.
     by_span: BTreeMap<Span, Vec<(&'a Unit, &'a Expr)>>,
-    /// The functions that an answer has come from.
-    pub(crate) consulted: RefCell<BTreeSet<FnId>>,
+    /// What has been asked about.
+    pub(crate) consulted: RefCell<Extent>,
 }
 
-/// Those of the functions and initialisers that `is_wanted` accepts.
-pub(crate) fn units(program: &dyn Program, is_wanted: impl Fn(FnId) -> bool) -> Vec<Unit> {
-    let initializers = program.statics().iter().filter_map(|id| program.static_(*id).initializer).collect::<Vec<_>>();
-    let written = program.functions().iter().copied().filter(|id| !program.function(*id).derived).collect::<Vec<_>>();
-    let mut pending: Vec<_> =
-        written.into_iter().chain(initializers).filter(|id| is_wanted(*id)).map(|id| (id, id)).rev().collect();
+/// Those of the functions and initialisers, unless they are derived.
+pub(crate) fn units(program: &dyn Program, owners: &[FnId]) -> Vec<Unit> {
+    let written = owners.iter().filter(|id| !program.function(**id).derived);
+    let mut pending: Vec<_> = written.map(|id| (*id, *id)).rev().collect();
     let mut units = Vec::new();
     while let Some((id, owner)) = pending.pop() {
         let Some(body) = program.body(id) else { continue };
-        for_each_inside(&body.value, &mut |expr| {
+        body.value.for_each_inside(&mut |expr| {
             if let ExprKind::Closure { body, .. } = expr.kind {
                 pending.push((body, owner));
             }
@@ -41,17 +41,11 @@ pub(crate) fn units(program: &dyn Program, is_wanted: impl Fn(FnId) -> bool) -> 
     units
 }
 
-/// Operands come before the expression that has them.
-pub(crate) fn for_each_inside<'a>(expr: &'a Expr, visit: &mut dyn FnMut(&'a Expr)) {
-    expr.for_each_child(&mut |child| for_each_inside(child, visit));
-    visit(expr);
-}
-
 impl<'a> Code<'a> {
     pub(crate) fn new(units: &'a [Unit]) -> Code<'a> {
         let mut all = Vec::new();
         for unit in units {
-            for_each_inside(&unit.body.value, &mut |expr| all.push((unit, expr)));
+            unit.body.value.for_each_inside(&mut |expr| all.push((unit, expr)));
         }
         all.sort_by_key(|(_, expr)| expr.span);
         let groups = all.chunk_by(|(_, one), (_, other)| one.span == other.span);
@@ -63,9 +57,8 @@ impl<'a> Code<'a> {
     }
 
     pub(crate) fn at(&self, span: Span) -> &[(&'a Unit, &'a Expr)] {
-        let all = self.by_span.get(&span).map_or(&[][..], Vec::as_slice);
-        self.consulted.borrow_mut().extend(all.iter().map(|(unit, _)| unit.owner));
-        all
+        self.consulted.borrow_mut().places.insert(span);
+        self.by_span.get(&span).map_or(&[][..], Vec::as_slice)
     }
 
     /// The types of the expression at a span: first as it is written, and then after each adjustment.
@@ -77,7 +70,8 @@ impl<'a> Code<'a> {
     }
 
     pub(crate) fn has_any_in(&self, span: Span) -> bool {
+        self.consulted.borrow_mut().places.insert(span);
         let first = self.by_span.range(Span { end: span.start, ..span }..).map(|(it, _)| *it).next();
-        first.is_some_and(|it| span.contains(it) && !self.at(it).is_empty())
+        first.is_some_and(|it| span.contains(it))
     }
 }

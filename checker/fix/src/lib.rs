@@ -5,10 +5,12 @@
 
 #![doc(hidden)]
 
+mod atlas;
 mod basis;
 mod code;
 mod cures;
 mod imports;
+mod leak;
 mod plan;
 mod proposal;
 mod site;
@@ -17,6 +19,7 @@ mod syntax;
 mod trial;
 mod types;
 
+pub use atlas::Atlas;
 pub use basis::Basis;
 pub use plan::{Earlier, plan, settle};
 pub use proposal::Plan;

@@ -1,10 +1,13 @@
 //! One order leak, with all that its cures look at.
 
-use det_check_ir::remark::{Cause, Reader};
-use det_check_ir::{Flow, FnId, Rule, Span, Ty};
+use std::collections::BTreeSet;
+
+use det_check_ir::remark::Reader;
+use det_check_ir::{FnId, Rule, Span, Ty};
 use ra_ap_syntax::SyntaxNode;
 
 use crate::code::Code;
+use crate::leak::Leak;
 use crate::syntax::{Files, Source};
 use crate::types::{Order, Table, Types};
 
@@ -17,10 +20,9 @@ pub(crate) struct Site<'a> {
     pub(crate) function: FnId,
     pub(crate) rule: Rule,
     pub(crate) origin: Span,
-    /// The expression whose order varies.
-    pub(crate) subject: Span,
-    pub(crate) flows: &'a [Flow],
-    pub(crate) cause: Option<&'a Cause>,
+    pub(crate) leak: &'a Leak,
+    /// Those of the [atlas](crate::Atlas).
+    pub(crate) iterated_keys: &'a BTreeSet<u64>,
 }
 
 impl Site<'_> {
@@ -31,7 +33,7 @@ impl Site<'_> {
 
     /// The table that the subject is, refers to or dereferences to.
     pub(crate) fn table(&self) -> Option<Table> {
-        self.code.types_at(self.subject).find_map(|ty| self.types.table(self.types.referent(ty)))
+        self.code.types_at(self.leak.subject).find_map(|ty| self.types.table(self.types.referent(ty)))
     }
 
     pub(crate) fn order(&self, ty: Ty) -> Order {
@@ -39,6 +41,6 @@ impl Site<'_> {
     }
 
     pub(crate) fn reader(&self) -> &Reader {
-        self.cause.map_or(&Reader::Direct, |it| &it.reader)
+        self.leak.cause.as_ref().map_or(&Reader::Direct, |it| &it.reader)
     }
 }

@@ -34,7 +34,7 @@ pub(crate) struct Files {
 }
 
 /// What only an earlier attempt at loading can tell.
-#[derive(Clone, Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(crate) struct View {
     pub(crate) with_vector_code: bool,
     /// Spans may point into downloaded files, so those cannot be reduced to outlines.

@@ -1,18 +1,25 @@
 //! Resolves names on all threads, and lists everything that the workspace declares.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
 use det_check_ir::CrateKind;
 use ra_ap_base_db::{Crate, EditionedFileId, FileId};
 use ra_ap_hir_def::expr_store::Body;
 use ra_ap_hir_def::item_tree::file_item_tree;
 use ra_ap_hir_def::nameres::{DefMap, crate_def_map};
+use ra_ap_hir_def::signatures::{ConstSignature, FunctionSignature, StaticSignature};
 use ra_ap_hir_def::{
-    AdtId, AssocItemId, DefWithBodyId, FunctionId, ImplId, Lookup, ModuleDefId, ModuleId, StaticId, TraitId,
+    AdtId, AssocItemId, DefWithBodyId, FunctionId, ImplId, ItemContainerId, Lookup, ModuleDefId, ModuleId, StaticId,
+    TraitId,
 };
+use ra_ap_hir_expand::name::Name;
 use ra_ap_hir_expand::{HirFileId, MacroCallId, MacroCallKind, MacroDefKind};
 use ra_ap_hir_ty::method_resolution::TraitImpls;
 use ra_ap_syntax::AstNode;
 use ra_ap_syntax::ast::{self, HasAttrs, HasName};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use crate::database::{Database, in_parallel};
 use crate::faults;
@@ -32,8 +39,8 @@ pub(crate) struct Inventory {
     pub(crate) roots: Vec<ModuleId>,
     /// The body that each such block is in.
     pub(crate) block_owners: FxHashMap<ModuleId, DefWithBodyId>,
-    /// The bodies with a block that declares more than imports.
-    pub(crate) with_items: FxHashSet<DefWithBodyId>,
+    /// The statics and constants that macros declare in those. Each with how many of its name come before it in that body.
+    pub(crate) generated: FxHashMap<DefWithBodyId, (Name, usize)>,
     pub(crate) module_files: Vec<(EditionedFileId, Crate)>,
     pub(crate) included_files: Vec<(EditionedFileId, Crate)>,
     pub(crate) bodies: Vec<DefWithBodyId>,
@@ -41,24 +48,44 @@ pub(crate) struct Inventory {
     pub(crate) long_bodies: Vec<DefWithBodyId>,
     /// There is a `compile_error!`, a missing included file or a missing `main`, unless rust-analyzer errs.
     pub(crate) may_not_compile: bool,
+    /// The positions of the bodies that add something to these lists.
+    pub(crate) notable_bodies: BTreeSet<usize>,
+}
+
+/// What an earlier load has found in the bodies of a workspace. It spares a look into the others while only bodies are edited,
+/// and where more has changed, the program's declarations are not those that they were.
+#[doc(hidden)]
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Shortcut {
+    pub(crate) notable_bodies: BTreeSet<usize>,
+    #[serde(skip)]
+    pub edited_files: BTreeSet<PathBuf>,
 }
 
 /// The time to type a body grows with the square of its length, which shows from about here.
 const LONG_BODY: usize = 2_000;
 
 impl Inventory {
-    pub(crate) fn take(db: &Database, graph: &Graph, jobs: usize, reporter: &Reporter) -> Inventory {
+    pub(crate) fn take(
+        db: &Database,
+        graph: &Graph,
+        shortcut: Option<&Shortcut>,
+        jobs: usize,
+        reporter: &Reporter,
+    ) -> Inventory {
         resolve_crates(db, graph, jobs, reporter);
         let mut inventory = Inventory::default();
         graph.members().for_each(|(krate, _)| inventory.add_items(db, graph, crate_def_map(db, krate)));
         inventory.may_not_compile |= graph.members().any(|(krate, it)| faults::lacks_main(db, krate, it.kind));
         let mut visited = 0;
         while visited < inventory.bodies.len() {
-            let owners = inventory.bodies.split_off(visited);
-            inventory.bodies.extend(&owners);
+            let is_wanted = |(at, owner): &(usize, DefWithBodyId)| {
+                visited > 0 || shortcut.is_none_or(|it| it.notable_bodies.contains(at) || it.is_edited(db, *owner))
+            };
+            let owners: Vec<_> = inventory.bodies.iter().copied().enumerate().skip(visited).filter(is_wanted).collect();
             visited = inventory.bodies.len();
             let count = reporter.count("Expanding bodies", owners.len());
-            let expand = |db: &Database, &owner: &DefWithBodyId| {
+            let expand = |db: &Database, &(_, owner): &(usize, DefWithBodyId)| {
                 let (body, source_map) = Body::with_source_map(db, owner);
                 count.step();
                 let blocks: Vec<ModuleId> = body.blocks(db).map(|(_, items)| items.root_module_id()).collect();
@@ -67,20 +94,26 @@ impl Inventory {
                 let is_faulty = source_map.expansions().any(|(_, &call)| faults::is_fatal(db, call));
                 (blocks, included, body.exprs().count() >= LONG_BODY, is_faulty)
             };
-            for (&owner, expanded) in owners.iter().zip(in_parallel(db, jobs, &owners, expand)) {
+            for (&(at, owner), expanded) in owners.iter().zip(in_parallel(db, jobs, &owners, expand)) {
                 let (blocks, included, is_long, is_faulty) = expanded.unwrap_or_default();
                 inventory.may_not_compile |= is_faulty;
                 inventory.long_bodies.extend(is_long.then_some(owner));
-                let has_items = |block: &ModuleId| {
-                    let scope = &block.def_map(db)[*block].scope;
-                    scope.declarations().count() + scope.impls().count() + scope.unnamed_consts().count() > 0
-                };
-                inventory.with_items.extend((!included.is_empty() || blocks.iter().any(has_items)).then_some(owner));
+                inventory
+                    .notable_bodies
+                    .extend((is_faulty || !(blocks.is_empty() && included.is_empty())).then_some(at));
                 inventory.included_files.extend(included);
+                let first = inventory.bodies.len();
                 for block in blocks {
                     if inventory.block_owners.insert(block, owner).is_none() {
                         inventory.add_items(db, graph, block.def_map(db));
                     }
+                }
+                let mut counts: FxHashMap<Name, usize> = FxHashMap::default();
+                for (id, name) in
+                    inventory.bodies[first..].iter().filter_map(|id| Some((*id, generated_name(db, *id)?)))
+                {
+                    let count = counts.entry(name.clone()).or_default();
+                    inventory.generated.insert(id, (name, std::mem::replace(count, *count + 1)));
                 }
             }
         }
@@ -122,7 +155,7 @@ impl Inventory {
         }
     }
 
-    fn add_members<Name>(&mut self, db: &Database, members: &[(Name, AssocItemId)]) {
+    fn add_members(&mut self, db: &Database, members: &[(Name, AssocItemId)]) {
         for (_, member) in members {
             match *member {
                 AssocItemId::FunctionId(id) => self.add_function(db, id),
@@ -133,10 +166,18 @@ impl Inventory {
     }
 
     fn add_function(&mut self, db: &Database, id: FunctionId) {
-        if ra_ap_hir_def::signatures::FunctionSignature::of(db, id).has_body() {
+        if FunctionSignature::of(db, id).has_body() {
             self.functions.push(id);
             self.bodies.push(id.into());
         }
+    }
+}
+
+impl Shortcut {
+    fn is_edited(&self, db: &Database, owner: DefWithBodyId) -> bool {
+        let DefWithBodyId::FunctionId(id) = owner else { return false };
+        let file = id.lookup(db).id.file_id.original_file_respecting_includes(db);
+        self.edited_files.contains(&db.files.get(file.file_id(db)).path)
     }
 }
 
@@ -198,6 +239,21 @@ fn parse_modules(db: &Database, file: FileId, owns_folder: bool, krate: Crate) {
             None => db.files.find(&stem.join("mod.rs")).into_iter().for_each(|it| parse_modules(db, it, true, krate)),
         }
     }
+}
+
+/// That of a static or a free constant, if a macro has declared it.
+fn generated_name(db: &Database, id: DefWithBodyId) -> Option<Name> {
+    let (file, container, name) = match id {
+        DefWithBodyId::StaticId(id) => {
+            (id.lookup(db).id.file_id, id.lookup(db).container, Some(&StaticSignature::of(db, id).name))
+        }
+        DefWithBodyId::ConstId(id) => {
+            (id.lookup(db).id.file_id, id.lookup(db).container, ConstSignature::of(db, id).name.as_ref())
+        }
+        _ => return None,
+    };
+    (file.is_macro() && matches!(container, ItemContainerId::ModuleId(_)))
+        .then(|| name.cloned().unwrap_or_else(Name::missing))
 }
 
 fn included_file(db: &Database, call: MacroCallId) -> Option<(EditionedFileId, Crate)> {

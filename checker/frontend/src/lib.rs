@@ -48,6 +48,8 @@ pub use dependencies::Reading;
 pub use disk::is_download;
 pub use error::Error;
 pub use inputs::Inputs;
+#[doc(hidden)]
+pub use inventory::Shortcut;
 pub use project::{Member, Project};
 #[doc(hidden)]
 pub use pruning::{mark_used, prune};

@@ -43,6 +43,10 @@ impl Variables {
         blake3::hash(format!("{:?}", matching(is_read)).as_bytes()).into()
     }
 
+    pub(crate) fn with(self, more: Variables) -> Variables {
+        Variables { names: &self.names | &more.names, has_unknown: self.has_unknown || more.has_unknown }
+    }
+
     /// Adds what `env!` and `option_env!` read. A dependency that computes a name only passes on the user's, or one of Cargo's.
     pub(crate) fn add_macro_calls(&mut self, text: &str, is_own: bool) {
         for rest in text.split("env!").skip(1) {

@@ -16,7 +16,7 @@ use crate::disk::{self, Content};
 use crate::files::{Files, View};
 use crate::graph::{Build, CFG_IF_PATH, Graph, HASH_TABLES_PATH};
 use crate::inputs::{BuildInputs, Inputs, Start};
-use crate::inventory::Inventory;
+use crate::inventory::{Inventory, Shortcut};
 use crate::proc_macros::{ANNOTATIONS, ProcMacros};
 use crate::program::{Analysis, Loaded};
 use crate::sources::{SourceFile, Sources};
@@ -56,7 +56,7 @@ impl Workspace {
     /// Runs the build scripts, builds the proc macros and reads the source. `progress` gets a short
     /// line, such as "Resolving names: 3 of 40", whenever the work moves on.
     pub fn load(project: &Project, selection: &Selection, progress: &dyn Fn(&str)) -> Result<Workspace, Error> {
-        Workspace::load_with(project, selection, None, progress)
+        Workspace::load_with(project, selection, None, None, progress)
     }
 
     /// The same, with the bodies of dependencies if `reading` asks for them.
@@ -65,6 +65,7 @@ impl Workspace {
         project: &Project,
         selection: &Selection,
         reading: Option<Reading>,
+        shortcut: Option<&Shortcut>,
         progress: &dyn Fn(&str),
     ) -> Result<Workspace, Error> {
         let jobs = selection.threads();
@@ -93,7 +94,7 @@ impl Workspace {
             (&dependencies::open_units(&units, reading.as_ref()), reading.as_ref().map_or("", |it| &it.recipe));
         let build =
             Build { project, units: &units, open, recipe, sample, toolchain: &toolchain, proc_macros: &proc_macros };
-        let (db, loaded) = resolve_names(&built_in, &build, jobs, progress)?;
+        let (db, loaded) = resolve_names(&built_in, &build, shortcut, jobs, progress)?;
 
         clock.lap("names");
         let setup = Setup {
@@ -111,7 +112,7 @@ impl Workspace {
     /// Catches up with the disk, and keeps whatever the edits cannot have affected. After an error
     /// the workspace answers for older files, until it is refreshed again.
     pub fn refresh(&mut self, project: &Project, selection: &Selection, progress: &dyn Fn(&str)) -> Result<(), Error> {
-        self.refresh_with(project, selection, self.setup.reading.clone(), progress)
+        self.refresh_with(project, selection, self.setup.reading.clone(), None, progress)
     }
 
     #[doc(hidden)]
@@ -120,13 +121,14 @@ impl Workspace {
         project: &Project,
         selection: &Selection,
         reading: Option<Reading>,
+        shortcut: Option<&Shortcut>,
         progress: &dyn Fn(&str),
     ) -> Result<(), Error> {
         let Setup { root, description, selection: selected, reading: read, .. } = &self.setup;
         let is_same_project =
             (root, description, selected, read) == (&project.workspace_root, &project.description, selection, &reading);
-        if !(is_same_project && self.refresh_in_place(project, progress)?) {
-            *self = Workspace::load_with(project, selection, reading, progress)?;
+        if !(is_same_project && self.refresh_in_place(project, shortcut, progress)?) {
+            *self = Workspace::load_with(project, selection, reading, shortcut, progress)?;
         }
         Ok(())
     }
@@ -151,12 +153,11 @@ impl Workspace {
     }
 
     fn answer<R: Send>(&self, helpers: usize, analyze: impl FnOnce(&dyn Api) -> R + Send) -> R {
-        let (db, loaded) = (self.db().clone(), &self.loaded);
+        let (db, loaded, jobs) = (self.db().clone(), &self.loaded, self.setup.selection.threads());
         let (ahead, typing) = (db.clone(), &Typing::new(&loaded.inventory));
         std::thread::scope(|scope| {
             scope.spawn(move || typing.run_ahead(&ahead, helpers));
-            let run =
-                move || ra_ap_hir_ty::attach_db(&db, || analyze(&Analysis::new(&db, loaded, typing, helpers + 1)));
+            let run = move || ra_ap_hir_ty::attach_db(&db, || analyze(&Analysis::new(&db, loaded, typing, jobs)));
             let result = threads::with_large_stack(run);
             typing.stop();
             result
@@ -192,6 +193,11 @@ impl Workspace {
         all.chunk_by(|one, other| one.0 == other.0).filter(|it| it.len() == 1).map(|it| it[0].clone()).collect()
     }
 
+    #[doc(hidden)]
+    pub fn shortcut(&self) -> Shortcut {
+        Shortcut { notable_bodies: self.loaded.inventory.notable_bodies.clone(), edited_files: BTreeSet::new() }
+    }
+
     /// Fails if there are signs that the code does not compile, and the compiler agrees.
     #[doc(hidden)]
     pub fn confirm(&self, project: &Project, progress: &dyn Fn(&str)) -> Result<(), Error> {
@@ -212,7 +218,12 @@ impl Workspace {
     }
 
     /// False if more has changed than the text of some files.
-    fn refresh_in_place(&mut self, project: &Project, progress: &dyn Fn(&str)) -> Result<bool, Error> {
+    fn refresh_in_place(
+        &mut self,
+        project: &Project,
+        shortcut: Option<&Shortcut>,
+        progress: &dyn Fn(&str),
+    ) -> Result<bool, Error> {
         let Setup { selection, toolchain, inputs, .. } = &mut self.setup;
         let (mut clock, jobs) = (Clock::start(), selection.threads());
         let db = self.db.get_mut().unwrap_or_else(PoisonError::into_inner);
@@ -238,7 +249,7 @@ impl Workspace {
                 db.set_file_text_with_durability(id, &text, durability);
             }
         }
-        let (surveyed, view) = survey(db, &self.loaded.graph, toolchain, jobs, progress);
+        let (surveyed, view) = survey(db, &self.loaded.graph, toolchain, shortcut, jobs, progress);
         if view != db.files.view {
             // The database has seen an expansion stopped, so no later edit may be applied to it.
             self.setup.description = blake3::hash(&[]);
@@ -272,6 +283,7 @@ fn discard(db: Database) {
 fn resolve_names(
     built_in: &Arc<Library>,
     build: &Build<'_>,
+    shortcut: Option<&Shortcut>,
     jobs: usize,
     progress: &dyn Fn(&str),
 ) -> Result<(Database, Loaded), Error> {
@@ -296,7 +308,7 @@ fn resolve_names(
             view.clone(),
         ));
         let graph = Graph::load(&mut db, build)?;
-        let (surveyed, next) = survey(&db, &graph, build.toolchain, jobs, progress);
+        let (surveyed, next) = survey(&db, &graph, build.toolchain, shortcut, jobs, progress);
         let is_final = std::mem::replace(&mut view, next) == view;
         match surveyed {
             Ok((inventory, sources)) if is_final => return Ok((db, Loaded { graph, inventory, sources })),
@@ -314,6 +326,7 @@ fn survey(
     db: &Database,
     graph: &Graph,
     toolchain: &Toolchain,
+    shortcut: Option<&Shortcut>,
     jobs: usize,
     progress: &dyn Fn(&str),
 ) -> (Result<(Inventory, Sources), Error>, View) {
@@ -321,7 +334,7 @@ fn survey(
     progress::relay(progress, move |reporter| {
         ra_ap_hir_ty::attach_db(&db, || {
             let surveyed = threads::guard(|| {
-                let inventory = Inventory::take(&db, graph, jobs, reporter);
+                let inventory = Inventory::take(&db, graph, shortcut, jobs, reporter);
                 Sources::collect(&db, graph, &inventory, toolchain, jobs).map(|sources| (inventory, sources))
             });
             let surveyed = surveyed.unwrap_or_else(|message| {

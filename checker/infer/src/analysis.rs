@@ -1,17 +1,22 @@
 //! The phases of one run.
 
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
+use det_check_ir::moves::Moves;
 use det_check_ir::remark::{Advice, Remark};
 use det_check_ir::spec::{Annex, Specs};
-use det_check_ir::{self as ir, Entry, Outcome, Rule, Signature, Sink};
+use det_check_ir::{self as ir, Entry, Outcome, Rule, Signature, Sink, Span};
 
+use crate::archive::Reader;
 use crate::error::Error;
 use crate::facts::{Bodies, Contracts, Facts, Library, Types};
-use crate::findings::{self, Functions, Reached};
-use crate::graph::{CallGraph, Surveyor};
+use crate::findings::{self, Functions, Reached, Tracings};
+use crate::graph::{CallGraph, Looks, Surveyor};
+use crate::kept::{Kept, Segment, Shelves};
 use crate::limits::{Limits, STACK_BYTES};
-use crate::program::{FnId, Item, Program};
+use crate::program::{Edit, FnId, Item, Outdated, Program};
 use crate::settings::Settings;
-use crate::solve::{Entries, Solver, Tier, run_entries, run_probe};
+use crate::solve::{Entries, Groups, Solver, Tier, run_entries, run_probe};
 
 /// How a run goes about its work.
 #[derive(Clone, Copy)]
@@ -21,6 +26,8 @@ pub struct Options<'a> {
     /// The steps that each expression may take on average before its function is summarised coarsely.
     pub steps_per_expression: u64,
     pub annex: &'a Annex,
+    /// Whether to make a [segment](Analysis::segment).
+    pub keeps: bool,
     /// Hears of an activity, and how many of how many steps of it are done.
     pub progress: &'a (dyn Fn(&'static str, usize, usize) + Sync),
 }
@@ -30,6 +37,19 @@ pub struct Analysis {
     pub remarks: Vec<Remark>,
     /// How much work it was.
     pub counts: Vec<(&'static str, u64)>,
+    /// What this run adds for [later ones](analyze_again).
+    pub segment: Option<Segment>,
+    /// The functions and initialisers whose bodies were read again after an edit.
+    pub edited: Vec<ir::FnId>,
+}
+
+/// The runs on a program before an edit that has changed no token outside the bodies of functions.
+pub struct Earlier<'a> {
+    /// Those of a first run and of each since, with the same specs, settings and options. They must be intact.
+    pub segments: Vec<Vec<u8>>,
+    pub moves: &'a Moves,
+    /// The edited functions from their names to their ends, at their new places.
+    pub functions: &'a [Span],
 }
 
 static NO_ANNEX: Annex = Annex { advice: Vec::new(), opaque: Vec::new() };
@@ -40,6 +60,7 @@ impl Default for Options<'_> {
             jobs: std::thread::available_parallelism().map_or(1, usize::from),
             steps_per_expression: Limits::default().steps_per_expression,
             annex: &NO_ANNEX,
+            keeps: false,
             progress: &|_, _, _| {},
         }
     }
@@ -51,21 +72,61 @@ pub fn analyze(
     settings: &Settings,
     options: Options<'_>,
 ) -> Result<Analysis, Error> {
-    with_facts(program, specs, settings, options, |facts| {
+    run(program, specs, settings, options, Earlier { segments: Vec::new(), moves: &Moves::default(), functions: &[] })
+}
+
+/// The same result, from no more work than the edit calls for. Absent if the edit has changed what other code can see of
+/// a function, such as the type behind its `impl Trait`.
+pub fn analyze_again(
+    program: &dyn ir::Program,
+    specs: &Specs,
+    settings: &Settings,
+    options: Options<'_>,
+    earlier: Earlier<'_>,
+) -> Result<Option<Analysis>, Error> {
+    match catch_unwind(AssertUnwindSafe(|| run(program, specs, settings, options, earlier))) {
+        Ok(result) => result.map(Some),
+        Err(cause) if cause.is::<Outdated>() => Ok(None),
+        Err(cause) => resume_unwind(cause),
+    }
+}
+
+fn run(
+    program: &dyn ir::Program,
+    specs: &Specs,
+    settings: &Settings,
+    options: Options<'_>,
+    Earlier { segments, moves, functions }: Earlier<'_>,
+) -> Result<Analysis, Error> {
+    let reader = Reader::new(segments, moves);
+    let (journals, runs): (Vec<_>, Vec<_>) =
+        reader.roots().into_iter().map(|it: Kept| (it.journal, it.shelves)).unzip();
+    let edit = (!journals.is_empty()).then_some(Edit { journals, functions });
+    let (analysis, journal, shelves) = with_facts(program, edit, specs, settings, options, |facts| {
         let progress = |activity| move |done, total| (options.progress)(activity, done, total);
+        let digest = facts.bodies.digest();
+        let shelves = if options.keeps { Shelves::of(runs, digest) } else { Shelves::default() };
         let entries = Entries::new(facts, &functions_at(facts.program, &settings.entry_points, "entry point")?);
-        let graph = CallGraph::new(facts, entries.roots(facts), &progress("Finding calls"));
-        let solver = Solver::new(facts, &graph);
+        let graph = CallGraph::new(facts, entries.roots(facts), &shelves.looks, &progress("Finding calls"));
+        let solver = Solver::new(facts, &graph, &shelves.groups);
         solver.solve_all(&progress("Summarising functions"));
         progress("Checking entry points")(0, 0);
-        let hosts = run_entries(&solver, &entries)
+        let hosts = run_entries(&solver, &entries, &shelves.hosts)
             .ok_or_else(|| Error::bug("the state that exported functions keep does not settle"))?;
         if let Some(failed) = solver.all_solved().filter(|it| it.tier == Tier::Failed).map(|it| &it.subject).min() {
             let name = failed.body().map_or("derived code", |it| &facts.program.function(it.function).path);
             return Err(Error::bug(&format!("the analysis of `{name}` failed")));
         }
         progress("Tracing findings")(0, 0);
-        Ok(conclude(&Reached::new(&solver, &hosts), &options.annex.advice))
+        let (outcome, remarks) = conclude(&Reached::new(&solver, &hosts), &shelves.tracings, &options.annex.advice);
+        let journal = facts.program.take_journal().filter(|_| options.keeps);
+        let (counts, edited) = (counts(&solver), facts.program.edited.clone());
+        drop(solver);
+        Ok((Analysis { outcome, remarks, counts, segment: None, edited }, journal, shelves))
+    })?;
+    Ok(Analysis {
+        segment: journal.map(|journal| Segment::of(Kept { journal, shelves }, reader, moves.clone())),
+        ..analysis
     })
 }
 
@@ -76,7 +137,7 @@ pub fn infer_signatures(
     filter: &str,
     options: Options<'_>,
 ) -> Result<Vec<Signature>, Error> {
-    with_facts(program, specs, settings, options, |facts| {
+    with_facts(program, None, specs, settings, options, |facts| {
         (options.progress)("Inferring qualifiers", 0, 0);
         Ok(findings::signatures(facts, filter))
     })
@@ -85,12 +146,13 @@ pub fn infer_signatures(
 /// Reads the program, and runs `work` on a pool of threads.
 fn with_facts<R: Send>(
     source: &dyn ir::Program,
+    edit: Option<Edit<'_>>,
     specs: &Specs,
     settings: &Settings,
     options: Options<'_>,
     work: impl FnOnce(Facts<'_>) -> Result<R, Error> + Send,
 ) -> Result<R, Error> {
-    Program::serve(source, &|done, total| (options.progress)("Reading functions", done, total), |program| {
+    Program::serve(source, edit, &|done, total| (options.progress)("Reading functions", done, total), |program| {
         let library = Library::new(program, specs);
         check_specs(&library)?;
         let probe = program
@@ -128,8 +190,9 @@ fn with_facts<R: Send>(
         let pool = rayon::ThreadPoolBuilder::new().num_threads(options.jobs.max(1)).stack_size(STACK_BYTES).build();
         pool.map_err(|error| Error(format!("cannot start {} threads: {error}; use a lower `--jobs`", options.jobs)))?
             .install(|| {
-                check_probe(facts)?;
-                work(facts).inspect(|_| surveyor.keep_notes())
+                let result = check_probe(facts).and_then(|()| work(facts));
+                program.confirm();
+                result.inspect(|_| surveyor.keep_notes())
             })
     })
 }
@@ -144,9 +207,12 @@ fn check_specs(library: &Library<'_>) -> Result<(), Error> {
 
 /// Confirms that a known leak is seen, which it is not if std did not resolve.
 fn check_probe(facts: Facts<'_>) -> Result<(), Error> {
-    let graph = CallGraph::new(facts, Vec::new(), &|_, _| {});
-    let solver = Solver::new(facts, &graph);
-    let leaks = findings::leaks(&Reached::new(&solver, &run_probe(&solver)), &Functions::new(facts.program));
+    let (graph, groups) = (CallGraph::new(facts, Vec::new(), &Looks::default(), &|_, _| {}), Groups::default());
+    let solver = Solver::new(facts, &graph, &groups);
+    let hosts = run_probe(&solver);
+    let reached = Reached::new(&solver, &hosts);
+    let leaks =
+        findings::leaks(&reached, &findings::trace(&reached, &Tracings::default()), &Functions::new(facts.program));
     if leaks.iter().any(|(finding, _)| finding.rule == Rule::HashOrder) { Ok(()) } else { Err(Error::probe()) }
 }
 
@@ -175,15 +241,16 @@ fn functions_at(program: &Program, paths: &[String], role: &str) -> Result<Vec<F
     Ok(all)
 }
 
-fn conclude(reached: &Reached<'_>, advice: &[Advice]) -> Analysis {
-    let functions = Functions::new(reached.solver.facts.program);
+fn conclude(reached: &Reached<'_>, tracings: &Tracings, advice: &[Advice]) -> (Outcome, Vec<Remark>) {
+    let (functions, traced) = (Functions::new(reached.solver.facts.program), findings::trace(reached, tracings));
+    let leaks = findings::leaks(reached, &traced, &functions);
     let (findings, on_paths): (Vec<_>, Vec<_>) =
-        findings::leaks(reached, &functions).into_iter().chain(findings::violations(reached, &functions)).unzip();
-    let mut remarks = findings::remarks(reached, &findings, advice);
+        leaks.into_iter().chain(findings::violations(reached, &traced, &functions)).unzip();
+    let mut remarks = findings::remarks(reached, &traced, &findings, advice);
     remarks.extend(on_paths.into_iter().flatten());
     let mut outcome = Outcome { findings, assumed: reached.assumed_calls(), ..Outcome::default() };
     findings::add_gaps(reached, &mut outcome);
-    Analysis { outcome, remarks, counts: counts(reached.solver) }
+    (outcome, remarks)
 }
 
 fn counts(solver: &Solver<'_>) -> Vec<(&'static str, u64)> {
@@ -193,6 +260,7 @@ fn counts(solver: &Solver<'_>) -> Vec<(&'static str, u64)> {
         ("functions at their type arguments", sizes().sum()),
         ("in the largest recursive group", sizes().max().unwrap_or(0)),
         ("summaries", solver.all_solved().count() as u64),
+        ("kept from earlier runs", solver.all_solved().filter(|it| it.evaluations == 0).count() as u64),
         ("shapeless at a limit", with_tier(Tier::Shapeless)),
         ("coarse at a limit", with_tier(Tier::Coarse)),
         ("coarse after an internal error", with_tier(Tier::Faulty)),

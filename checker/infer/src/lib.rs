@@ -4,15 +4,18 @@
 //! It does no I/O and knows no library by name. `docs/architecture.md` has a map of its modules.
 
 mod analysis;
+mod archive;
 mod body;
 mod domain;
 mod error;
 mod facts;
 mod findings;
 mod graph;
+mod kept;
 mod limits;
 mod program;
 mod settings;
+mod shelf;
 mod solve;
 mod summary;
 
@@ -20,8 +23,10 @@ use det_check_ir::spec::Specs;
 use det_check_ir::{Outcome, Program, Signature};
 
 #[doc(hidden)]
-pub use analysis::{Analysis, Options, analyze, infer_signatures};
+pub use analysis::{Analysis, Earlier, Options, analyze, analyze_again, infer_signatures};
 pub use error::Error;
+#[doc(hidden)]
+pub use kept::Segment;
 pub use settings::Settings;
 
 /// Finds the nondeterminism that reaches a sink, and the contracts that are broken.

@@ -114,6 +114,8 @@ pub(crate) const MOST_QUESTIONS: usize = 24;
 pub(crate) const LARGEST_KEY: u32 = 48;
 /// A summary that took more steps, with those of its callees, is only specialised for the order rule.
 pub(crate) const COSTLY_SUMMARY: u64 = 50_000;
+/// Those steps are counted in multiples of this.
+pub(crate) const LEAST_COST: u64 = 256;
 /// A key tells the code of closures inside this many others.
 pub(crate) const DEEPEST_CAPTURED_CODE: u32 = 4;
 /// A recursive group with more expressions than this has only its general summaries.

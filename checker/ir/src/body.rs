@@ -9,6 +9,8 @@
 
 use std::rc::Rc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Annotation, FnId, Gap, Instance, Label, Local, Span, StaticId, Ty};
 
 #[derive(Clone, Debug)]
@@ -167,13 +169,13 @@ pub enum Literal {
     Fixed,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum UnaryOp {
     Not,
     Negate,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum BinaryOp {
     Add,
     Sub,
@@ -283,7 +285,7 @@ pub enum Pattern {
     Or(Vec<Pattern>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum BindMode {
     Value,
     Shared,
@@ -291,6 +293,13 @@ pub enum BindMode {
 }
 
 impl Expr {
+    /// Visits the expression and all those inside it, operands first.
+    #[doc(hidden)]
+    pub fn for_each_inside<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
+        self.for_each_child(&mut |child| child.for_each_inside(visit));
+        visit(self);
+    }
+
     /// Visits each direct operand. A closure's body is another function's, and is not visited.
     pub fn for_each_child<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
         use ExprKind::*;

@@ -31,7 +31,7 @@ ids! {
 
 /// A range of bytes in a file that the user can open. Code that a macro generated has the range of
 /// the tokens that the user wrote, or else that of the macro call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct Span {
     pub file: FileId,
     pub start: u32,

@@ -1,5 +1,7 @@
 //! Declarations: crates, functions, data types, traits and statics.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{AdtId, Annotation, Contract, CrateId, FnId, Span, TraitId, TraitRef, Ty};
 
 #[derive(Clone, Debug)]
@@ -81,7 +83,7 @@ pub enum Owner {
 }
 
 /// How code outside the workspace can start a function.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Entry {
     /// Of a binary or a build script.
     Main,

@@ -13,6 +13,8 @@ pub mod edit;
 mod finding;
 mod ids;
 mod item;
+#[doc(hidden)]
+pub mod moves;
 mod program;
 mod qualifier;
 #[doc(hidden)]

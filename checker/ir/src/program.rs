@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
     Adt, AdtId, Body, Crate, CrateId, FnId, Function, Instance, Item, Span, Static, StaticId, Trait, TraitId, TraitRef,
     Ty, TyKind, TypeArgs,
@@ -61,26 +63,33 @@ pub trait Program {
         String::new()
     }
 
-    /// Text that tells a type from all others that have the same kind and parts, and is the same on every run.
+    /// The same on every run with the same [`declarations`](Program::declarations). Two handles have one identity only if they
+    /// differ in nothing but lifetimes. That of a closure covers its captures and its signature.
     #[doc(hidden)]
-    fn identity(&self, ty: Ty) -> String {
-        self.spelling(ty)
+    fn identity(&self, handle: Handle) -> u64 {
+        match handle {
+            Handle::Type(Ty(number)) | Handle::Function(FnId(number)) => number.into(),
+            Handle::Adt(AdtId(number)) | Handle::Trait(TraitId(number)) | Handle::Static(StaticId(number)) => {
+                number.into()
+            }
+        }
     }
-    /// The same for a trait.
+    /// A digest of what an edit inside bodies can change besides those, such as the types that macros declare there.
+    /// It leaves out their statics and constants. Absent if identities do not last.
     #[doc(hidden)]
-    fn trait_path(&self, id: TraitId) -> String {
-        self.trait_(id).name.clone()
+    fn declarations(&self) -> Option<u64> {
+        None
+    }
+    /// Whether one of the [`gaps`](Program::gaps) is a qualifier in the code that has been asked for so far.
+    #[doc(hidden)]
+    fn has_met_a_faulty_qualifier(&self) -> bool {
+        false
     }
     /// Tells a closure from the others of its function, whatever the layout of the source.
     #[doc(hidden)]
     fn position(&self, id: FnId) -> u32 {
         let start = self.body(id).map(|body| body.value.span.start);
         start.zip(self.function(id).span).map_or(0, |(start, name)| start.wrapping_sub(name.start))
-    }
-    /// Whether a block of the function declares anything but imports.
-    #[doc(hidden)]
-    fn declares_items(&self, _id: FnId) -> bool {
-        true
     }
     /// Whether some crate of the workspace is built with `cfg(test)`.
     #[doc(hidden)]
@@ -172,6 +181,16 @@ pub trait Program {
     fn method_names(&self, owner: MethodOwner<'_>) -> Vec<String>;
 }
 
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug)]
+pub enum Handle {
+    Type(Ty),
+    Function(FnId),
+    Adt(AdtId),
+    Trait(TraitId),
+    Static(StaticId),
+}
+
 #[derive(Clone, Copy, Debug)]
 pub enum MethodOwner<'a> {
     Adt(AdtId),
@@ -179,7 +198,7 @@ pub enum MethodOwner<'a> {
 }
 
 /// Code that the checker could not read.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Gap {
     pub span: Span,
     /// A clause that stands alone: "the method `frob` does not resolve".

@@ -2,10 +2,12 @@
 
 pub use det_annotations_grammar::{Determinism, Level, Poly, Qualifier};
 
+use serde::{Deserialize, Serialize};
+
 use crate::Span;
 
 /// A qualifier and the attribute that declares it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Annotation {
     pub qualifier: Qualifier,
     pub span: Span,
@@ -15,7 +17,7 @@ pub struct Annotation {
 
 /// The qualifiers written on one function. Those of the trait method that it implements are not
 /// copied in.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Contract {
     pub result: Option<Annotation>,
     /// One entry for each parameter, `self` included, or none at all if no parameter is qualified.

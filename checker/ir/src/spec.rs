@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use crate::remark::Advice;
 use crate::{Qualifier, Rule, Sink};
 
@@ -202,7 +204,7 @@ pub enum Term {
 macro_rules! keywords {
     ($(#[$doc:meta])* $type:ident { $($variant:ident = $name:literal $(($operands:literal))?,)* }) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         pub enum $type {
             $($variant,)*
         }

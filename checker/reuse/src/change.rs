@@ -2,12 +2,14 @@
 
 use std::ops::Range;
 
+use det_check_ir::moves::{Moves, Piece};
 use det_check_ir::{FileId, Literal, Span};
 use ra_ap_syntax::ast::{self, AstToken};
 use ra_ap_syntax::{SyntaxKind, SyntaxToken};
 
-use crate::moves::Moves;
+use crate::moves::Pieces;
 use crate::outline::{Body, Outline, Part, Token};
+use crate::pairs::pairs;
 
 /// A file of the workspace, before and after.
 pub struct Edited<'a> {
@@ -24,10 +26,13 @@ pub struct Change {
     pub(crate) bodies: Vec<EditedBody>,
 }
 
-/// A function whose body has other tokens. The spans are the old ones.
+/// A function whose body has other tokens. The spans are the old ones, but for `now`.
 pub(crate) struct EditedBody {
     pub(crate) name: Span,
-    pub(crate) block: Span,
+    /// From its name to its end.
+    now: Span,
+    /// No attribute macro gets to see it.
+    pub(crate) is_plain: bool,
     /// If only literals differ, and no macro sees them: the span of each, and its values before and after.
     pub(crate) literals: Option<Vec<(Span, [Written; 2])>>,
 }
@@ -50,11 +55,16 @@ impl Change {
     /// Absent if something outside the bodies of functions has changed, or a file does not parse.
     pub(crate) fn of(files: &[Edited<'_>], has_tests: bool) -> Option<Change> {
         let mut change = Change::default();
-        files.iter().try_for_each(|file| change.add(file, has_tests))?;
-        Some(change)
+        let pieces = files.iter().map(|it| Some((it.file, change.add(it, has_tests)?))).collect::<Option<Vec<_>>>()?;
+        Some(Change { moves: Moves::new(pieces), ..change })
     }
 
-    fn add(&mut self, edited: &Edited<'_>, has_tests: bool) -> Option<()> {
+    /// The edited functions from their names to their ends, at their new places.
+    pub fn functions(&self) -> Vec<Span> {
+        self.bodies.iter().map(|it| it.now).collect()
+    }
+
+    fn add(&mut self, edited: &Edited<'_>, has_tests: bool) -> Option<Vec<Piece>> {
         let [old, new] = edited.texts.map(|text| Outline::of(text, edited.edition, has_tests));
         let (old, new) = old.zip(new).filter(|(old, new)| old.parts.len() == new.parts.len())?;
         let dead = |outline: &Outline, text: &str| {
@@ -64,44 +74,46 @@ impl Change {
         if dead[0] != dead[1] {
             self.rewritten.extend(dead);
         }
-        self.moves.add(edited.file, (0..0, 0..0), edited.texts);
+        let mut pieces = Pieces { texts: edited.texts, all: Vec::new() };
+        pieces.add(0..0, 0..0);
         for parts in old.parts.iter().zip(&new.parts) {
             match parts {
-                (Part::Token(old), Part::Token(new)) if old.is_like(new) => {
-                    self.moves.add(edited.file, (old.range(), new.range()), edited.texts);
-                }
-                (Part::Body(old), Part::Body(new)) => self.add_body(edited, old, new),
+                (Part::Token(old), Part::Token(new)) if old.is_like(new) => pieces.add(old.range(), new.range()),
+                (Part::Body(old), Part::Body(new)) => self.add_body(edited.file, old, new, &mut pieces),
                 _ => return None,
             }
         }
         let [old_end, new_end] = edited.texts.map(|it| it.len() as u32);
-        self.moves.add(edited.file, (old_end..old_end, new_end..new_end), edited.texts);
-        Some(())
+        pieces.add(old_end..old_end, new_end..new_end);
+        Some(pieces.all)
     }
 
-    fn add_body(&mut self, edited: &Edited<'_>, old: &Body, new: &Body) {
-        let span = |range: &Range<u32>| Span { file: edited.file, start: range.start, end: range.end };
-        let pairs = || old.tokens.iter().zip(&new.tokens);
+    fn add_body(&mut self, file: FileId, old: &Body, new: &Body, pieces: &mut Pieces<'_>) {
+        let span = |range: &Range<u32>| Span { file, start: range.start, end: range.end };
+        let in_step = || old.tokens.iter().zip(&new.tokens);
         let literal = |(before, after): (&Token, &Token)| {
             let ((suffix, value), (new_suffix, new_value)) = value_of(&before.syntax).zip(value_of(&after.syntax))?;
             let is_same_type = before.syntax.kind() == after.syntax.kind() && suffix == new_suffix;
             (old.is_plain && is_same_type).then(|| (span(&before.range()), [value, new_value]))
         };
-        let differing = pairs().filter(|(before, after)| !before.is_like(after));
+        let differing = in_step().filter(|(before, after)| !before.is_like(after));
         let literals = (old.tokens.len() == new.tokens.len())
             .then(|| differing.map(literal).collect::<Option<Vec<_>>>())
             .flatten();
-        match literals {
-            Some(_) => pairs()
-                .for_each(|(before, after)| self.moves.add(edited.file, (before.range(), after.range()), edited.texts)),
-            None => {
-                self.moves.add(edited.file, (old.range.clone(), new.range.clone()), edited.texts);
-                let texts = edited.texts.iter().zip([&old.range, &new.range]);
-                self.rewritten.extend(texts.map(|(text, it)| text[it.start as usize..it.end as usize].to_owned()));
-            }
+        let pairs = if literals.is_some() { in_step().collect() } else { pairs(&old.tokens, &new.tokens) };
+        pairs.into_iter().for_each(|(before, after)| pieces.add(before.range(), after.range()));
+        if literals.is_none() {
+            let texts = pieces.texts.iter().zip([&old.range, &new.range]);
+            self.rewritten.extend(texts.map(|(text, it)| text[it.start as usize..it.end as usize].to_owned()));
         }
-        if literals.as_ref().is_none_or(|it| !it.is_empty()) {
-            self.bodies.push(EditedBody { name: span(&old.name), block: span(&old.range), literals });
+        let (name, now) = (span(&old.name), span(&(new.name.start..new.range.end)));
+        match self.bodies.iter_mut().find(|it| it.name == name) {
+            _ if literals.as_ref().is_some_and(Vec::is_empty) => {}
+            Some(known) => {
+                known.literals =
+                    known.literals.take().zip(literals).map(|(all, more)| all.into_iter().chain(more).collect())
+            }
+            None => self.bodies.push(EditedBody { name, now, is_plain: old.is_plain, literals }),
         }
     }
 }

@@ -1,17 +1,18 @@
-//! Proves that an edit leaves the engine's input as it was, apart from where things are and which constants they have.
+//! Tells what an edit has done to the text, and whether that can change the engine's result.
 //!
-//! A [`Change`] compares the texts of the edited files. It settles comments, layout, literals and tests that are not
-//! compiled, and names the bodies in which more has happened. The [`Index`] has a digest of each lowered body, against
-//! which those are compared. If all agree, the earlier result holds, at the places that the [`Moves`] give.
+//! A [`Change`] compares the texts of the edited files. It names the functions whose bodies have other tokens, and tells where
+//! all other code has gone. If only literals differ, the [`Index`] can prove that the earlier result holds at those places.
 
 #![doc(hidden)]
 
 mod change;
-mod digest;
+mod constants;
 mod index;
 mod moves;
 mod outline;
+mod pairs;
 
 pub use change::{Change, Edited};
-pub use index::{Index, IsName};
-pub use moves::Moves;
+pub use constants::IsName;
+pub use index::Index;
+pub use moves::moved;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use ra_ap_syntax::ast::{self, AstNode, HasAttrs, HasName};
-use ra_ap_syntax::{Edition, NodeOrToken, SyntaxKind, SyntaxNode, SyntaxToken, T, TextRange};
+use ra_ap_syntax::{Edition, NodeOrToken, SyntaxKind, SyntaxNode, SyntaxToken, T, TextRange, WalkEvent};
 
 /// These attributes are the compiler's own, so no macro reads the item that has them.
 const INERT_ATTRIBUTES: &str = "allow cfg cold deny deprecated doc expect export_name forbid ignore inline macro_use must_use \
@@ -20,15 +20,18 @@ pub(crate) enum Part {
     Body(Body),
 }
 
+#[derive(Clone)]
 pub(crate) struct Token {
     pub(crate) syntax: SyntaxToken,
     /// In a macro's input, `&&` is not `& &`.
     pub(crate) is_joined: bool,
 }
 
-/// The block of a function that runs no code at compile time, and declares no item.
+/// The block of a function that runs no code at compile time, or a stretch of it between the items that it declares.
+#[derive(Clone)]
 pub(crate) struct Body {
     pub(crate) name: Range<u32>,
+    /// That of the whole block.
     pub(crate) range: Range<u32>,
     pub(crate) tokens: Vec<Token>,
     /// No attribute macro gets to see it.
@@ -58,26 +61,47 @@ impl Outline {
         }
         let function = ast::Fn::cast(node.clone());
         let block = function.as_ref().filter(|it| it.const_token().is_none()).and_then(|it| it.body().zip(it.name()));
-        let block = block.filter(|(it, _)| !it.syntax().descendants().any(|it| is_declaration(it.kind())));
         // A derive or an attribute macro may turn documentation into code.
         let has_idle_docs =
             is_plain && (function.is_some() || matches!(node.kind(), SyntaxKind::SOURCE_FILE | SyntaxKind::IMPL));
         for child in node.children_with_tokens() {
             match (child, &block) {
                 (NodeOrToken::Node(inner), Some((block, name))) if inner == *block.syntax() => {
-                    let all = inner.descendants_with_tokens().filter_map(NodeOrToken::into_token);
-                    let (name, tokens) =
-                        (range(name.syntax().text_range()), all.filter_map(|it| token(it, false)).collect());
-                    self.parts.push(Part::Body(Body { name, range: range(inner.text_range()), tokens, is_plain }));
+                    let (name, range) = (range(name.syntax().text_range()), range(inner.text_range()));
+                    self.add_block(&inner, Body { name, range, tokens: Vec::new(), is_plain }, has_tests);
                 }
                 (NodeOrToken::Node(inner), _) => self.add(&inner, is_plain, has_tests),
                 (NodeOrToken::Token(it), _) => self.parts.extend(token(it, has_idle_docs).map(Part::Token)),
             }
         }
     }
+
+    /// An import is a part of the body, unless there is an item that could see it.
+    fn add_block(&mut self, block: &SyntaxNode, empty: Body, has_tests: bool) {
+        let has_items = block.descendants().any(|it| is_declaration(it.kind()));
+        let (mut events, mut body) = (block.preorder_with_tokens(), empty.clone());
+        while let Some(event) = events.next() {
+            match event {
+                WalkEvent::Enter(NodeOrToken::Token(it)) => body.tokens.extend(token(it, false)),
+                WalkEvent::Enter(NodeOrToken::Node(it))
+                    if is_declaration(it.kind()) || has_items && it.kind() == SyntaxKind::USE =>
+                {
+                    self.parts.push(Part::Body(std::mem::replace(&mut body, empty.clone())));
+                    self.add(&it, empty.is_plain, has_tests);
+                    events.skip_subtree();
+                }
+                _ => {}
+            }
+        }
+        self.parts.push(Part::Body(body));
+    }
 }
 
 impl Token {
+    pub(crate) fn starts_a_line(&self) -> bool {
+        self.syntax.prev_token().is_some_and(|it| it.kind() == SyntaxKind::WHITESPACE && it.text().contains('\n'))
+    }
+
     pub(crate) fn range(&self) -> Range<u32> {
         range(self.syntax.text_range())
     }
@@ -110,7 +134,7 @@ fn is_inert(attribute: &ast::Attr) -> bool {
     INERT_ATTRIBUTES.split_whitespace().any(|it| Some(it) == name)
 }
 
-/// An import in a block is seen by nothing outside it, and a macro call is an expression until it is expanded.
+/// A macro call is an expression until it is expanded.
 fn is_declaration(kind: SyntaxKind) -> bool {
     ast::Item::can_cast(kind) && !matches!(kind, SyntaxKind::MACRO_CALL | SyntaxKind::USE)
 }

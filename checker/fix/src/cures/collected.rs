@@ -1,7 +1,7 @@
 //! Sorts the `Vec` that a walk is collected into, right after its `let`.
 
+use det_check_ir::Rule;
 use det_check_ir::remark::Reader;
-use det_check_ir::{Rule, StepKind};
 use ra_ap_syntax::ast::{self, AstNode, HasName};
 use ra_ap_syntax::{SyntaxKind, SyntaxNode};
 
@@ -30,11 +30,7 @@ pub(crate) fn propose(site: &Site<'_>) -> Option<Proposal> {
     let element = site.types.standard(site.type_of(&value)?, "Vec")?;
 
     // A closure on the way may have effects, or show the elements.
-    let inside = |span| source.span(&value).contains(span);
-    let mut steps = site.flows.iter().flat_map(|flow| &flow.steps);
-    if site.flows.iter().any(|it| inside(it.sink_span))
-        || steps.any(|it| inside(it.span) && it.kind != StepKind::Collected)
-    {
+    if site.leak.uses.iter().any(|it| source.span(&value).contains(*it)) {
         return None;
     }
     let key = site.table().filter(|it| has_pairs && it.value.is_some() && site.order(it.key) == Order::Whole);

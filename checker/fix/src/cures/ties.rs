@@ -1,8 +1,6 @@
 //! Adds a unique part to the key or the comparison of a sort, `min` or `max` that leaves ties.
 
-use std::collections::BTreeSet;
-
-use det_check_ir::{Span, StepKind, Ty, TyKind};
+use det_check_ir::{Span, Ty, TyKind};
 use ra_ap_syntax::ast::{self, AstNode, HasName};
 
 use super::listing::is_entry;
@@ -27,9 +25,8 @@ struct Access {
 }
 
 pub(crate) fn propose(site: &Site<'_>) -> Option<Proposal> {
-    let ties = site.flows.iter().map(|flow| flow.steps.iter().find(|it| it.kind == StepKind::Ties).map(|it| it.span));
     let mut proposal = Proposal::new(Cure::TieBreak, String::new());
-    for span in ties.collect::<Option<BTreeSet<_>>>()? {
+    for span in site.leak.ties.iter().copied().collect::<Option<Vec<_>>>()? {
         let by = match extend(site, span, &mut proposal)? {
             Unique::Whole(_) => "the whole element",
             Unique::Key(_) => "the map's key",

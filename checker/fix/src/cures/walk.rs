@@ -1,7 +1,7 @@
 //! Sorts the walk of a hash table where it starts.
 
 use det_check_ir::remark::Reader;
-use det_check_ir::{StepKind, Ty, TyKind};
+use det_check_ir::{Ty, TyKind};
 use ra_ap_syntax::ast::{self, AstNode, HasArgList};
 use ra_ap_syntax::{SyntaxKind, SyntaxNode};
 
@@ -41,7 +41,7 @@ struct Walk {
 
 pub(crate) fn propose(site: &Site<'_>) -> Attempt<Vec<Proposal>> {
     let table = site.table().ok_or(None)?;
-    let subject = site.source.at::<ast::Expr>(site.subject).ok_or(None)?;
+    let subject = site.source.at::<ast::Expr>(site.leak.subject).ok_or(None)?;
     let walk = match next_call(subject.syntax()).filter(|it| site.source.span(it.syntax()) == site.origin) {
         Some(call) => by_method(site, table, &subject, &call),
         None => by_table(site, table, subject),
@@ -100,7 +100,7 @@ fn by_table(site: &Site<'_>, table: Table, subject: ast::Expr) -> Option<Walk> {
     let parent = expr.syntax().parent()?;
     let is_argument = parent.kind() == SyntaxKind::ARG_LIST;
     let is_nested = table.value.is_some_and(|it| !site.types.tables_in(it).is_empty());
-    let is_only_cause = site.cause.is_some_and(|it| it.culprits.len() == 1) && !is_nested;
+    let is_only_cause = site.leak.cause.as_ref().is_some_and(|it| it.culprits.len() == 1) && !is_nested;
     if !(is_argument || parent.kind() == SyntaxKind::FOR_EXPR) || is_shown && !is_only_cause {
         return None;
     }
@@ -150,7 +150,7 @@ impl Walk {
 }
 
 fn subject_name(site: &Site<'_>) -> Option<String> {
-    name_of(site.source.at::<ast::Expr>(site.subject)?.syntax())
+    name_of(site.source.at::<ast::Expr>(site.leak.subject)?.syntax())
 }
 
 fn sorting(site: &Site<'_>, what: &str, how: &str) -> String {
@@ -188,7 +188,7 @@ fn mentions(site: &Site<'_>, ty: Ty, part: Ty) -> bool {
 
 /// Collects and sorts before the statement.
 fn before(site: &Site<'_>, walk: &Walk) -> Option<Proposal> {
-    let has_ties = || site.flows.iter().flat_map(|it| &it.steps).any(|it| it.kind == StepKind::Ties);
+    let has_ties = || site.leak.ties.iter().any(Option::is_some);
     if walk.has_temporary || walk.order == Order::Custom && has_ties() {
         return None;
     }

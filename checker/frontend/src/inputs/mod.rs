@@ -76,6 +76,13 @@ impl Inputs {
         Some((inputs, texts))
     }
 
+    /// With those that an earlier run has read, whose answers this one has used without reading them.
+    #[doc(hidden)]
+    pub fn with_earlier(self, earlier: Inputs) -> Inputs {
+        let sources = earlier.sources.into_iter().chain(self.sources).collect();
+        Inputs::new(sources, self.build, self.variables.with(earlier.variables))
+    }
+
     /// The same inputs for a copy of the workspace in another folder.
     #[doc(hidden)]
     pub fn relocate(&mut self, place: &dyn Fn(&Path) -> PathBuf) {

@@ -19,7 +19,7 @@ use ra_ap_hir_ty::next_solver::DbInterner;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::handles::{Handles, Memo};
-use super::tables::{Expansion, Headers, InherentImpls, Paths, Types};
+use super::tables::{Expansion, Headers, Identities, InherentImpls, Paths, Types};
 use crate::database::Database;
 use crate::graph::Graph;
 use crate::inventory::Inventory;
@@ -53,13 +53,15 @@ pub(crate) struct Analysis<'db> {
     pub(super) trait_handles: Handles<hir::TraitId>,
     pub(super) static_handles: Handles<hir::StaticId>,
     pub(super) opaque_handles: Handles<InternedOpaqueTyId<'db>>,
-    pub(super) foreign_statics: RefCell<Scattered<hir::StaticId>>,
+    pub(super) scattered_statics: RefCell<Scattered<hir::StaticId>>,
     pub(super) types: Types<'db>,
 
     pub(super) crates: Vec<Rc<Crate>>,
     pub(super) listed: OnceCell<Rc<[FnId]>>,
     pub(super) functions: Memo<FnId, Rc<Function>>,
     pub(super) bodies: Memo<FnId, Option<Rc<Body>>>,
+    pub(super) closure_positions: Memo<FnId, u32>,
+    pub(super) identities: Identities<'db>,
     pub(super) adts: Memo<AdtId, Rc<Adt>>,
     pub(super) traits: Memo<TraitId, Rc<Trait>>,
     pub(super) statics: Memo<StaticId, Rc<Static>>,
@@ -130,12 +132,14 @@ impl<'db> Analysis<'db> {
             trait_handles: Handles::default(),
             static_handles: Handles::default(),
             opaque_handles: Handles::default(),
-            foreign_statics: RefCell::default(),
+            scattered_statics: RefCell::default(),
             types: Types::new(interner, |name| probe_item(db, graph, name)),
             crates: graph.crates.iter().map(|(_, description)| Rc::new(description.clone())).collect(),
             listed: OnceCell::new(),
             functions: Memo::default(),
             bodies: Memo::default(),
+            closure_positions: Memo::default(),
+            identities: Identities::default(),
             adts: Memo::default(),
             traits: Memo::default(),
             statics: Memo::default(),
@@ -157,21 +161,25 @@ impl<'db> Analysis<'db> {
         FnId(self.callables.number(callable))
     }
 
-    /// The engine orders statics by their numbers, of which it keeps 24 bits.
+    /// The engine orders statics by their numbers, of which it keeps 24 bits. An edit of a body changes none.
     pub(crate) fn static_id(&self, id: hir::StaticId) -> StaticId {
-        if self.is_in_workspace(id) {
-            return StaticId(self.static_handles.number(id));
-        }
-        let name = || format!("{} {} {:?}", self.path(id.into()), self.crate_of(id).version, self.static_span(id));
-        StaticId(self.foreign_statics.borrow_mut().number(id, 1 << 23, name))
+        let name = || match self.is_in_workspace(id) {
+            true => self.of_body(id.into()).to_string(),
+            false => format!("{} {} {:?}", self.path(id.into()), self.crate_of(id).version, self.static_span(id)),
+        };
+        StaticId(match self.is_in_workspace(id) && !self.inventory.generated.contains_key(&id.into()) {
+            true => self.static_handles.number(id),
+            false => self.scattered_statics.borrow_mut().number(id, 1 << 23, name),
+        })
     }
 
     pub(super) fn static_of(&self, id: StaticId) -> hir::StaticId {
-        self.foreign_statics.borrow().key(id.0).unwrap_or_else(|| self.static_handles.key(id.0))
+        self.scattered_statics.borrow().key(id.0).unwrap_or_else(|| self.static_handles.key(id.0))
     }
 
     /// A closure is known only once the body around it is lowered.
-    pub(crate) fn define_closure(&self, id: FnId, function: Function, body: Body) {
+    pub(crate) fn define_closure(&self, id: FnId, position: u32, function: Function, body: Body) {
+        self.closure_positions.insert(id, position);
         self.functions.insert(id, Rc::new(function));
         self.bodies.insert(id, Some(Rc::new(body)));
     }

@@ -2,6 +2,7 @@
 
 mod analysis;
 mod api;
+mod code;
 mod dependencies;
 mod exports;
 mod functions;
@@ -21,7 +22,7 @@ mod types;
 use std::rc::Rc;
 
 use det_check_ir::{
-    Adt, AdtId, Body, Crate, CrateId, FnId, Function, Gap, Instance, Item, MethodOwner, Program, Span, Static,
+    Adt, AdtId, Body, Crate, CrateId, FnId, Function, Gap, Handle, Instance, Item, MethodOwner, Program, Span, Static,
     StaticId, Trait, TraitId, TraitRef, Ty, TyKind, TypeArgs,
 };
 use ra_ap_cfg::{CfgAtom, CfgExpr};
@@ -126,20 +127,20 @@ impl Program for Analysis<'_> {
         self.spelling_of(self.hir_ty(ty))
     }
 
-    fn identity(&self, ty: Ty) -> String {
-        self.identity_of(self.hir_ty(ty))
+    fn identity(&self, handle: Handle) -> u64 {
+        self.identity_of(handle)
     }
 
-    fn trait_path(&self, id: TraitId) -> String {
-        format!("{}::{}", self.place_of_module(self.trait_handles.key(id.0)), self.trait_(id).name)
+    fn declarations(&self) -> Option<u64> {
+        Some(self.digest_of_declarations())
+    }
+
+    fn has_met_a_faulty_qualifier(&self) -> bool {
+        !self.invalid_qualifiers.borrow().is_empty()
     }
 
     fn position(&self, id: FnId) -> u32 {
-        if let Callable::Closure(_, expr) = self.callables.key(id.0) { expr.into_raw().into_u32() } else { 0 }
-    }
-
-    fn declares_items(&self, id: FnId) -> bool {
-        self.inventory.with_items.contains(&self.callables.key(id.0).owner())
+        self.closure_positions.get(&id).unwrap_or(0)
     }
 
     fn has_tests(&self) -> bool {

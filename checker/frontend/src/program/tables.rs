@@ -3,7 +3,8 @@
 use std::cell::{Cell, RefCell};
 
 use det_check_ir::{Span, Ty, TyKind};
-use ra_ap_hir_def::{AdtId, ImplId, ModuleDefId, TraitId, TypeParamId};
+use ra_ap_hir_def::{AdtId, ImplId, ModuleDefId, ModuleId, TraitId, TypeParamId};
+use ra_ap_hir_expand::MacroCallId;
 use ra_ap_hir_ty::next_solver::{self as solver, DbInterner, ErrorGuaranteed, GenericArgs};
 use ra_ap_rustc_type_ir::inherent::Ty as _;
 use rustc_hash::FxHashMap;
@@ -42,6 +43,14 @@ impl<'db> Types<'db> {
             reduction_depth: Cell::new(0),
         }
     }
+}
+
+#[derive(Default)]
+pub(super) struct Identities<'db> {
+    /// By how many closures deep their captures count.
+    pub(super) types: Memo<(HirTy<'db>, u32), u64>,
+    pub(super) modules: Memo<ModuleId, u64>,
+    pub(super) expansions: Memo<MacroCallId, u64>,
 }
 
 /// The workspace's impls of one trait, in the order of declaration.

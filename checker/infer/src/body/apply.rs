@@ -93,10 +93,14 @@ pub(crate) fn call_subject(frame: &mut Frame<'_>, subject: Subject, args: &[Valu
     let key = Key { checking: frame.obligations.next_call, sorts_maps, ..Key::default() };
     let mut binding = Binding::new(&frame.store, args);
     let chosen = specialise(frame.types, frame.summaries, Request { subject, key }, &mut binding);
-    let (position, is_new) = frame.evidence.callees.insert_full(chosen.id);
+    let (position, is_new) = frame.observations.callees.insert_full(chosen.id);
     if may_be_foreign && !frame.is_derived {
         let seen = Seen::Entered(position as u32);
-        frame.evidence.sightings.insert(Sighting { span: frame.span, function: frame.instance.function, seen });
+        frame.observations.notes.sightings.insert(Sighting {
+            span: frame.span,
+            function: frame.instance.function,
+            seen,
+        });
     }
     frame.cost_of_callees = frame.cost_of_callees.saturating_add(if is_new { chosen.summary.cost.0 } else { 0 });
     let number = |at: u32| frame.number(operands.typed.get(at as usize)?.expr?);

@@ -51,7 +51,7 @@ pub(crate) fn glance(facts: Facts<'_>, summaries: &dyn Summaries, subject: &Subj
     let mut profile = Profile::empty();
     profile.set(Profile::EFFECT, has_source || has_sink || !frame.effects.spawned.is_empty());
     profile.set(Profile::ADDRESS, has_address);
-    profile.set(Profile::OPAQUE, !frame.evidence.assumed.is_empty());
+    profile.set(Profile::OPAQUE, !frame.observations.notes.assumed.is_empty());
     profile
 }
 

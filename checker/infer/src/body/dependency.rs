@@ -11,7 +11,7 @@ use crate::program::{FnId, Instance, Ty};
 /// Lists a call if a part of what it runs in an open dependency is beyond the analysis.
 pub(crate) fn note_call(frame: &mut Frame<'_>, callee: &Instance) {
     if !frame.is_derived {
-        frame.evidence.assumed.extend(frame.types.assumed_code(callee).map(|it| (it, frame.span)));
+        frame.observations.notes.assumed.extend(frame.types.assumed_code(callee).map(|it| (it, frame.span)));
     }
 }
 

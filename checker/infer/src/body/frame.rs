@@ -17,7 +17,7 @@ use crate::domain::{
 };
 use crate::facts::{Facts, Idiom, Layout, Linked, Machinery, Types};
 use crate::program::{Body, Expr, ExprId, Function, Instance, LocalDecl, Ty, hash_of};
-use crate::summary::{Effects, Evidence, Question, Seen, Sighting, Summaries};
+use crate::summary::{Effects, Observations, Question, Seen, Sighting, Summaries};
 
 pub(crate) struct Frame<'a> {
     pub(crate) facts: Facts<'a>,
@@ -44,7 +44,7 @@ pub(crate) struct Frame<'a> {
     pub(crate) flow: ControlState,
     pub(crate) effects: Effects,
     pub(crate) obligations: Obligations,
-    pub(crate) evidence: Evidence,
+    pub(crate) observations: Observations,
     pub(crate) asked: BTreeSet<(InputPath, Question)>,
     /// While it is being found out what a thread uses, the shared inputs so far.
     pub(crate) touched: Option<BTreeSet<Location>>,
@@ -220,7 +220,11 @@ impl<'a> Frame<'a> {
 
     pub(crate) fn note(&mut self, seen: Seen) {
         if !self.is_derived {
-            self.evidence.sightings.insert(Sighting { span: self.span, function: self.instance.function, seen });
+            self.observations.notes.sightings.insert(Sighting {
+                span: self.span,
+                function: self.instance.function,
+                seen,
+            });
         }
     }
 

@@ -14,7 +14,7 @@ use super::obligations::Obligations;
 use crate::domain::{Path, Store, Target, Value};
 use crate::facts::Facts;
 use crate::program::{Expr, Instance, Ty, hash_of};
-use crate::summary::{Effects, Evidence, Subject, Summaries};
+use crate::summary::{Effects, Observations, Subject, Summaries};
 
 struct Layers;
 
@@ -43,7 +43,7 @@ pub(crate) fn bare_frame<'a>(
         flow: ControlState::default(),
         effects: Effects::default(),
         obligations: Obligations::default(),
-        evidence: Evidence::default(),
+        observations: Observations::default(),
         asked: BTreeSet::new(),
         touched: None,
         roots: None,

@@ -109,7 +109,7 @@ pub(crate) fn publish(frame: &mut Frame<'_>, slot: &Slot) {
     let value = frame.store.taint_of(&slot.value).union(&frame.flow.control.from(0));
     frame.spend(sharing.readers.len() as u64 * u64::from(1 + value.weight()));
     for (reader, latent) in &sharing.readers {
-        frame.evidence.raced.extend((reader.kind != OriginKind::Supposed).then(|| latent.clone()));
+        frame.observations.notes.raced.extend((reader.kind != OriginKind::Supposed).then(|| latent.clone()));
         frame.effects.add_output(Destination::anywhere(Channel::Thread(latent.clone())), Output::of(value.clone()));
     }
 }

@@ -94,7 +94,7 @@ pub(crate) fn flush(frame: &mut Frame<'_>) {
         if channel.sink().is_some()
             || output.value.is_certain() && matches!(channel, Channel::Thread(_) | Channel::Demand(_))
         {
-            frame.evidence.outputs.push((destination, output));
+            frame.observations.outputs.push((destination, output));
         }
     }
     for (destination, (value, condition, keys)) in open {

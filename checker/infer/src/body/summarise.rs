@@ -54,7 +54,7 @@ pub(crate) fn summarise(facts: Facts<'_>, summaries: &dyn Summaries, request: &R
         }
     });
     let steps = budget - frame.steps_left;
-    let cost = Cost(steps.saturating_add(frame.cost_of_callees));
+    let cost = Cost::of(steps.saturating_add(frame.cost_of_callees));
     let (mut summary, evidence) = conclude(frame, result.bounded(), key, summaries.room(subject));
     summary.cost = cost;
     let unordered = key.args.iter().filter(|(_, value)| value.order().is_certain());
@@ -78,7 +78,7 @@ pub(crate) fn run_shim(frame: &mut Frame<'_>, subject: &Subject, args: &[Typed])
 
 pub(crate) fn conclude(mut frame: Frame<'_>, result: Value, key: &Key, room: usize) -> (Summary, Evidence) {
     outputs::flush(&mut frame);
-    let Frame { mut store, mut effects, evidence, asked, site, .. } = frame;
+    let Frame { mut store, mut effects, observations, asked, site, .. } = frame;
     effects.written.retain(|place| place.location.input().is_some());
     effects.shorten_writes();
     let matters = |(location, slot): &&(Location, Slot)| {
@@ -98,7 +98,7 @@ pub(crate) fn conclude(mut frame: Frame<'_>, result: Value, key: &Key, room: usi
     store.edit_all(|_, slot| slot.value = slot.value.bounded().lightened(room));
     store.compared.clear();
     store.assumed.clear();
-    (Summary::new(result, store, effects, &asked, room), evidence)
+    (Summary::new(result, store, effects, &asked, room), observations.into())
 }
 
 /// Lets one cell stand for all those of its type that came out of deeper calls, if there are more than `most`.

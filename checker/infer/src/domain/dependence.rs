@@ -4,15 +4,17 @@ use det_check_ir::StepKind;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::input::{Access, InputPath};
 use super::trace::{Hop, HopKind};
+use crate::archive::shared;
 use crate::limits::INPUT_LABEL_STAGES;
 
 bitflags::bitflags! {
     /// What is looked at of an input, and which of its causes count.
-    #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
     pub(crate) struct Facets: u8 {
         /// The variant of an enum, or the length and membership of a collection.
         const OUTLINE = 1;
@@ -34,7 +36,7 @@ bitflags::bitflags! {
 }
 
 /// Stands for whatever makes some facets of an input vary, which may be nothing.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct InputLabel {
     pub(crate) path: InputPath,
     pub(crate) facets: Facets,
@@ -43,8 +45,8 @@ pub(crate) struct InputLabel {
 }
 
 /// Sorted by path, and without a label that another implies.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct InputSet(Option<Arc<[InputLabel]>>);
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct InputSet(#[serde(with = "shared")] Option<Arc<[InputLabel]>>);
 
 pub(crate) type InputLabels = SmallVec<[InputLabel; 16]>;
 

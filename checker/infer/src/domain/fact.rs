@@ -1,8 +1,10 @@
 //! What a value certainly is, and what a branch on it tells.
 
+use serde::{Deserialize, Serialize};
+
 use super::symbol::Pairs;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Fact {
     Bool(bool),
     Int(i64),
@@ -28,7 +30,7 @@ pub(crate) enum Fact {
 }
 
 /// What is known of the name of an environment variable.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Name {
     Input {
         for_builds: bool,
@@ -42,14 +44,14 @@ pub(crate) enum Name {
 }
 
 /// A value number: expressions of one body that share it yield the same value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) enum Number {
     /// A parameter as it was passed.
     Param(u32),
     Computed(u64),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Relation {
     /// The first is at least the second, on a type where only identical values tie.
     AtLeast(Number, Number),

@@ -1,9 +1,11 @@
 //! The position of a field in a struct, an enum or a trait object.
 
+use serde::{Deserialize, Serialize};
+
 use super::input::{Access, Tag};
 use crate::program::Ty;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct FieldIndex {
     pub(crate) variant: Variant,
     pub(crate) index: u32,
@@ -13,7 +15,7 @@ pub(crate) struct FieldIndex {
 }
 
 /// A variant by its position. A trait object is an enum with a variant for each concrete type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Variant(u64);
 
 const ERASED: u64 = 1 << 63;

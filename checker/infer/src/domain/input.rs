@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::fmt;
 
 use det_check_ir::StaticId;
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use crate::limits::MOST_BRANCHES_IN_A_PATH;
@@ -11,7 +12,7 @@ use crate::limits::MOST_BRANCHES_IN_A_PATH;
 /// An access path, as it is on entry to the function. A path sorts just before those that extend it.
 ///
 /// It is a string of up to 15 bytes, with its length in the last.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct InputPath([u8; 16]);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,7 +49,7 @@ pub(crate) enum Access {
 }
 
 /// A short hash of a type or a closure. Two that share one are merged, which loses only precision.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Tag(u16);
 
 const CAPTURES: u8 = 0xe1;

@@ -1,5 +1,7 @@
 //! What a value holds anywhere inside, so that traversals can skip it.
 
+use serde::{Deserialize, Serialize};
+
 use super::taint::Taint;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -24,7 +26,7 @@ pub(crate) struct Measure {
 }
 
 /// A set of the kinds of referent that a type may rule out.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Kinds(u8);
 
 impl Kinds {

@@ -6,20 +6,36 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use det_check_ir::{Source, Span};
+use serde::{Deserialize, Serialize};
 
+use crate::archive::shared;
 use crate::program::{FnId, hash_of};
 
 /// Equal descriptions make equal origins, whichever thread made them. Their order and their hash stay the same when code
 /// moves, so that an edit which only moves code leaves the result as it is.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(from = "Stored", into = "Stored")]
 pub(crate) struct Origin {
-    fingerprint: u64,
-    /// The same without any span.
+    /// A copy of the content's, which saves most comparisons a look at that.
     rank: u64,
-    description: Arc<OriginDescription>,
+    content: Arc<Ranked>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Serialize, Deserialize)]
+struct Stored(#[serde(with = "shared")] Arc<Ranked>);
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(from = "OriginDescription")]
+struct Ranked {
+    description: OriginDescription,
+    #[serde(skip)]
+    fingerprint: u64,
+    /// The same without any span.
+    #[serde(skip)]
+    rank: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct OriginDescription {
     pub(crate) source: Source,
     pub(crate) span: Span,
@@ -27,7 +43,7 @@ pub(crate) struct OriginDescription {
     pub(crate) kind: OriginKind,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum OriginKind {
     Real,
     /// Inside derived code: it moves to the first call that the user wrote.
@@ -44,10 +60,29 @@ pub(crate) enum OriginKind {
 
 impl From<OriginDescription> for Origin {
     fn from(description: OriginDescription) -> Origin {
+        Stored(Arc::new(description.into())).into()
+    }
+}
+
+impl From<Stored> for Origin {
+    fn from(Stored(content): Stored) -> Origin {
+        Origin { rank: content.rank, content }
+    }
+}
+
+impl From<Origin> for Stored {
+    fn from(origin: Origin) -> Stored {
+        Stored(origin.content)
+    }
+}
+
+impl From<OriginDescription> for Ranked {
+    fn from(description: OriginDescription) -> Ranked {
         let OriginDescription { source: Source { rule, order_only, name, subject }, function, kind, .. } = &description;
         let rank = hash_of((rule, order_only, name, subject.is_some(), function, kind));
-        let fingerprint = hash_of((rank, description.span, subject, description.relayed().map(|it| it.fingerprint)));
-        Origin { fingerprint, rank, description: Arc::new(description) }
+        let fingerprint =
+            hash_of((rank, description.span, subject, description.relayed().map(|it| it.content.fingerprint)));
+        Ranked { description, fingerprint, rank }
     }
 }
 
@@ -61,13 +96,14 @@ impl Deref for Origin {
     type Target = OriginDescription;
 
     fn deref(&self) -> &OriginDescription {
-        &self.description
+        &self.content.description
     }
 }
 
 impl PartialEq for Origin {
     fn eq(&self, other: &Origin) -> bool {
-        self.fingerprint == other.fingerprint
+        self.rank == other.rank
+            && (Arc::ptr_eq(&self.content, &other.content) || self.content.fingerprint == other.content.fingerprint)
     }
 }
 
@@ -75,13 +111,10 @@ impl Eq for Origin {}
 
 impl Ord for Origin {
     fn cmp(&self, other: &Origin) -> Ordering {
-        if self == other {
-            return Ordering::Equal;
+        if self.rank != other.rank || self == other {
+            return self.rank.cmp(&other.rank);
         }
-        let places = || {
-            (self.span, self.source.subject, self.relayed()).cmp(&(other.span, other.source.subject, other.relayed()))
-        };
-        self.rank.cmp(&other.rank).then_with(places)
+        (self.span, self.source.subject, self.relayed()).cmp(&(other.span, other.source.subject, other.relayed()))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Names for pieces of memory.
 
 use det_check_ir::Local;
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::field::FieldIndex;
@@ -9,7 +10,7 @@ use super::symbol::{Keys, Part};
 use crate::limits::LONGEST_PLACE;
 use crate::program::Ty;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) enum Location {
     Local(Local),
     /// Scratch memory of the engine's, made when `depth` scopes were open.
@@ -27,13 +28,13 @@ pub(crate) enum Location {
     },
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Place {
     pub(crate) location: Location,
     pub(crate) path: SmallVec<[Projection; 2]>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) enum Projection {
     Field(FieldIndex),
     /// Some element of a collection, found by a key made of these parts.

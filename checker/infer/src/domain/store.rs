@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::fact::Relation;
@@ -14,11 +15,13 @@ use super::rewrite::Rewrite;
 use super::symbol::Pairs;
 use super::symbolic::EventId;
 use super::value::Value;
+use crate::archive::shared;
 use crate::limits::MOST_COMPARISONS;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Store {
     /// Sorted. An input that is absent is as it was on entry.
+    #[serde(with = "shared")]
     slots: Arc<Vec<(Location, Slot)>>,
     /// The point can be reached.
     pub(crate) live: bool,
@@ -32,16 +35,17 @@ pub(crate) struct Store {
     pub(crate) assumed: Vec<Relation>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Slot {
     pub(crate) value: Value,
     /// The location stands for several cells.
     pub(crate) many: bool,
+    #[serde(with = "shared")]
     pub(crate) sharing: Option<Arc<Sharing>>,
 }
 
 /// The threads that use a cell, each known by the origin of its spawn.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Sharing {
     /// Those that write it and may still be running.
     pub(crate) writers: Vec<Origin>,

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::field::FieldIndex;
 use crate::program::hash_of;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Symbol {
     pub(crate) id: u32,
     /// State left by earlier iterations, as opposed to this iteration's element.
@@ -15,7 +16,7 @@ pub(crate) struct Symbol {
 }
 
 /// A part of what a symbol names.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct SymbolPath {
     pub(crate) symbol: Symbol,
     pub(crate) path: Path,
@@ -25,10 +26,10 @@ pub(crate) struct SymbolPath {
     pub(crate) injection: u64,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Path(Option<Arc<[Part]>>);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) enum Part {
     Field(FieldIndex),
     Element,
@@ -38,7 +39,7 @@ pub(crate) enum Part {
 }
 
 /// Something that a value determines, and that is no part of its memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) enum Aspect {
     /// What a type's own `Eq` or `Ord` tells apart.
     Identity,
@@ -51,7 +52,7 @@ pub(crate) enum Aspect {
 }
 
 /// The parts that can be recovered from a key.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Keys(Option<Arc<[SymbolPath]>>);
 
 impl SymbolPath {

@@ -8,6 +8,7 @@ use std::hash::{Hash, Hasher};
 
 use det_check_ir::Span;
 pub(crate) use det_check_ir::spec::Family;
+use serde::{Deserialize, Serialize};
 
 use super::symbol::{Aspect, Keys, Part, SymbolPath};
 use super::taint::{Label, Taint};
@@ -18,7 +19,7 @@ use crate::program::hash_of;
 pub(crate) const EMPTY: u64 = 0;
 
 /// The value is `base` after `change`. The operands of the change are in the value's own taint.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Symbolic {
     pub(crate) base: SymbolPath,
     pub(crate) change: Change,
@@ -35,10 +36,10 @@ pub(crate) struct Symbolic {
 }
 
 /// Where a change was made. Like a trace, it takes no part in equality.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct ChangeSpan(pub(crate) Option<Span>);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Change {
     None,
     /// A one-to-one function of an element.
@@ -58,7 +59,7 @@ pub(crate) enum Change {
 }
 
 /// Tells whether two events are the same up to their labels.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum EventId {
     #[default]
     Nothing,

@@ -4,6 +4,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use det_check_ir::{Span, StepKind};
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::dependence::{Facets, InputLabel, InputLabels, InputSet};
@@ -11,18 +12,20 @@ use super::input::InputPath;
 use super::origin::Origin;
 use super::symbol::{Keys, SymbolPath};
 use super::trace::{Hop, Trace};
+use crate::archive::shared;
 use crate::limits::{LONGEST_PART_PATH, MOST_PARTS, MOST_TRACED_LABELS};
 
 /// Traces take no part in equality, so they never delay a fixed point.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Taint {
     /// What is known to vary.
+    #[serde(with = "shared")]
     labels: Option<Arc<[(Label, Trace)]>>,
     /// What varies if the caller's data does.
     inputs: InputSet,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) enum Label {
     Origin(Origin),
     /// Facets of an input that the summary's key says to vary.
@@ -136,7 +139,7 @@ impl Taint {
             (None, one) | (one, None) => one.clone(),
             _ if self.has_the_labels_of(other) || self.covers(other) => self.labels.clone(),
             _ if other.covers(self) => other.labels.clone(),
-            (Some(left), Some(right)) => normalized(left.iter().chain(right.iter()).cloned().collect()),
+            (Some(left), Some(right)) => merged(left, right),
         };
         Taint { labels, inputs: self.inputs.union(&other.inputs) }
     }
@@ -282,6 +285,22 @@ impl TaintBuilder {
             if self.inputs.is_empty() { self.merged } else { self.merged.union(&self.inputs.into_iter().collect()) };
         Taint { labels: normalized(self.labels), inputs }.union(&self.merged_labels)
     }
+}
+
+/// The same as [`normalized`] makes of both lists.
+fn merged(mut left: &[(Label, Trace)], mut right: &[(Label, Trace)]) -> Option<Arc<[(Label, Trace)]>> {
+    // Parts come last, and only they imply others.
+    if [left, right].iter().any(|it| matches!(it.last(), Some((Label::Part(_), _)))) {
+        return normalized(left.iter().chain(right).cloned().collect());
+    }
+    let mut all = Vec::with_capacity(left.len() + right.len());
+    while let ([one, ..], [other, ..]) = (left, right) {
+        let order = one.0.cmp(&other.0);
+        all.push(if order.then_with(|| one.1.cost().cmp(&other.1.cost())).is_le() { one } else { other });
+        (left, right) = (&left[usize::from(order.is_le())..], &right[usize::from(order.is_ge())..]);
+    }
+    all.extend(left.iter().chain(right));
+    Some(all.into_iter().cloned().collect())
 }
 
 /// Sorts labels and drops those that others imply. Many parts merge into larger ones, as in code on recursive types.

@@ -3,16 +3,18 @@
 use std::sync::Arc;
 
 use det_check_ir::{Span, Step, StepKind};
+use serde::{Deserialize, Serialize};
 
+use crate::archive::shared;
 use crate::limits::LONGEST_TRACE;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Hop {
     pub(crate) span: Span,
     pub(crate) kind: HopKind,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum HopKind {
     Step(StepKind),
     /// Written through an argument by the function called here. It is no step worth showing.
@@ -25,24 +27,27 @@ pub(crate) enum HopKind {
     Merged,
 }
 
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Trace(Option<Arc<Link>>);
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Trace(#[serde(with = "shared")] Option<Arc<Link>>);
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(from = "(Trace, Segment)")]
 struct Link {
     before: Trace,
     last: Segment,
+    #[serde(skip)]
     len: u32,
+    #[serde(skip)]
     flaws: Flaws,
 }
 
-/// Where a path first has each of the [`FLAWS`].
-type Flaws = [Option<Span>; FLAWS.len()];
+/// A bit for each of the [`FLAWS`] that a path has.
+type Flaws = u8;
 
 /// The hops that make a path a worse kind of path. Each outweighs all those before it.
 const FLAWS: [HopKind; 3] = [HopKind::BRANCH, HopKind::Coarse, HopKind::Merged];
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 enum Segment {
     Hop(Hop),
     Trace(Trace),
@@ -65,6 +70,10 @@ impl HopKind {
     pub(crate) fn is_guess(self) -> bool {
         matches!(self, HopKind::Coarse | HopKind::Merged)
     }
+
+    fn flaw(self) -> Flaws {
+        FLAWS.iter().position(|kind| *kind == self).map_or(0, |at| 1 << at)
+    }
 }
 
 impl Trace {
@@ -73,13 +82,12 @@ impl Trace {
 
     /// Lower for a better path: that with the least flaws, and then the shortest.
     pub(crate) fn cost(&self) -> u32 {
-        let flaws = self.flaws().into_iter().enumerate().map(|(at, span)| u32::from(span.is_some()) * (2 << at));
-        self.len() + Trace::COST_OF_A_DOUBT * flaws.sum::<u32>()
+        self.len() + Trace::COST_OF_A_DOUBT * 2 * u32::from(self.flaws())
     }
 
     /// Whether the hop would make it a worse kind of path, which is noted however long it is.
     pub(crate) fn is_worsened_by(&self, hop: Hop) -> bool {
-        FLAWS.contains(&hop.kind) && self.first(hop.kind).is_none()
+        hop.kind.flaw() & !self.flaws() != 0
     }
 
     /// The first coarsely summarised function on the way.
@@ -88,7 +96,7 @@ impl Trace {
     }
 
     pub(crate) fn is_merged(&self) -> bool {
-        self.first(HopKind::Merged).is_some()
+        self.flaws() & HopKind::Merged.flaw() != 0
     }
 
     pub(crate) fn hops(&self) -> Vec<Hop> {
@@ -110,8 +118,9 @@ impl Trace {
             (_, 0) => self.clone(),
             (first, second) if first + second > LONGEST_TRACE => FLAWS
                 .into_iter()
+                .filter(|kind| kind.flaw() & !self.flaws() != 0)
                 .fold(self.clone(), |trace, kind| trace.with(next.first(kind).map(|span| Hop { span, kind }))),
-            (first, second) => self.push(Segment::Trace(next.clone()), first + second, next.flaws()),
+            _ => self.push(Segment::Trace(next.clone())),
         }
     }
 
@@ -121,25 +130,27 @@ impl Trace {
         if (hop.kind.is_guess() || is_repeat || self.len() >= LONGEST_TRACE) && !self.is_worsened_by(hop) {
             return self.clone();
         }
-        self.push(Segment::Hop(hop), self.len() + 1, FLAWS.map(|kind| (hop.kind == kind).then_some(hop.span)))
+        self.push(Segment::Hop(hop))
     }
 
     fn first(&self, flaw: HopKind) -> Option<Span> {
-        self.0.as_ref()?.flaws[FLAWS.iter().position(|kind| *kind == flaw)?]
+        let link = self.0.as_ref().filter(|it| it.flaws & flaw.flaw() != 0)?;
+        link.before.first(flaw).or_else(|| match &link.last {
+            Segment::Hop(hop) => Some(hop.span),
+            Segment::Trace(trace) => trace.first(flaw),
+        })
     }
 
     fn flaws(&self) -> Flaws {
-        self.0.as_ref().map_or_else(Flaws::default, |link| link.flaws)
+        self.0.as_ref().map_or(0, |link| link.flaws)
     }
 
     fn len(&self) -> u32 {
         self.0.as_ref().map_or(0, |link| link.len)
     }
 
-    fn push(&self, last: Segment, len: u32, more: Flaws) -> Trace {
-        let known = self.flaws();
-        let flaws = std::array::from_fn(|at| known[at].or(more[at]));
-        Trace(Some(Arc::new(Link { before: self.clone(), last, len, flaws })))
+    fn push(&self, last: Segment) -> Trace {
+        Trace(Some(Arc::new((self.clone(), last).into())))
     }
 
     fn collect(&self, hops: &mut Vec<Hop>) {
@@ -149,5 +160,15 @@ impl Trace {
             Segment::Hop(hop) => hops.push(*hop),
             Segment::Trace(trace) => trace.collect(hops),
         }
+    }
+}
+
+impl From<(Trace, Segment)> for Link {
+    fn from((before, last): (Trace, Segment)) -> Link {
+        let (len, more) = match &last {
+            Segment::Hop(hop) => (1, hop.kind.flaw()),
+            Segment::Trace(trace) => (trace.len(), trace.flaws()),
+        };
+        Link { len: before.len() + len, flaws: before.flaws() | more, before, last }
     }
 }

@@ -5,6 +5,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::dependence::Facets;
@@ -17,28 +18,33 @@ use super::place::{Location, Place, Projection};
 use super::symbol::{Keys, Part, Path};
 use super::symbolic::{EMPTY, EventId, Symbolic};
 use super::taint::{Taint, TaintBuilder};
+use crate::archive::shared;
 use crate::program::{Instance, hash_of};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) enum Value {
     /// There is no value: the code does not return, or the collection is empty.
     #[default]
     Never,
     /// Any deterministic value that leads to no other memory and no code.
     Det,
-    Other(Arc<Measured>),
+    Other(#[serde(with = "shared")] Arc<Measured>),
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(from = "Node")]
 pub(crate) struct Measured {
     node: Node,
+    #[serde(skip)]
     measure: Measure,
+    #[serde(skip)]
     hash: u64,
     /// Bounding it is known to change nothing.
+    #[serde(skip)]
     pub(super) is_bounded: AtomicBool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Node {
     /// What decides which value this is. It applies to every part too.
     pub(crate) taint: Taint,
@@ -46,7 +52,7 @@ pub(crate) struct Node {
     pub(crate) shape: Shape,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Shape {
     /// A value whose parts are not told apart: each of them is described by the leaf itself.
     Leaf(Leaf),
@@ -54,7 +60,7 @@ pub(crate) enum Shape {
     Sequence(Box<Sequence>),
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Leaf {
     /// The inputs of the function that the value may be, sorted.
     pub(crate) inputs: SmallVec<[InputPath; 1]>,
@@ -65,7 +71,7 @@ pub(crate) struct Leaf {
 }
 
 /// A struct, tuple, enum or trait object.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Data {
     /// Sorted by variant.
     pub(crate) variants: Vec<(Variant, Vec<Value>)>,
@@ -76,7 +82,7 @@ pub(crate) struct Data {
 }
 
 /// A collection, an iterator or text. A map is a sequence of pairs.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Sequence {
     /// What decides how many elements there are, and which.
     pub(crate) len: Taint,
@@ -94,7 +100,7 @@ pub(crate) struct Sequence {
     pub(crate) pending: Value,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Referent {
     /// A `&mut`, a raw pointer or a lock guard.
     Pointer(Place),
@@ -112,7 +118,7 @@ pub(crate) enum Referent {
 }
 
 /// Something to call. The referent's value is a closure's captures, or what a future will yield.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) enum Code {
     Function(Instance),
     Closure(Instance),
@@ -131,8 +137,13 @@ impl From<Node> for Value {
         if node.taint.is_empty() && node.symbolic.is_none() && node.shape == Shape::default() {
             return Value::Det;
         }
-        let (measure, hash) = (node.measure(), hash_of(&node));
-        Value::Other(Arc::new(Measured { measure, hash, node, is_bounded: AtomicBool::new(false) }))
+        Value::Other(Arc::new(node.into()))
+    }
+}
+
+impl From<Node> for Measured {
+    fn from(node: Node) -> Measured {
+        Measured { measure: node.measure(), hash: hash_of(&node), node, is_bounded: AtomicBool::new(false) }
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use dashmap::DashMap;
 use det_check_ir::spec::Term;
 use det_check_ir::{Local, Sink, StaticId};
+use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::content::Content;
@@ -16,7 +17,8 @@ use super::terms::any_term;
 use super::types::Types;
 use crate::domain::Number;
 use crate::limits::SHORT_BLOCK;
-use crate::program::{Block, Body, Expr, ExprId, ExprKind, FnId, Statement};
+use crate::program::reads::{self, Read};
+use crate::program::{Block, Body, Expr, ExprId, ExprKind, FnId, Statement, hash_of, hash_of_set};
 
 pub(crate) struct Bodies<'a> {
     types: &'a Types<'a>,
@@ -30,6 +32,8 @@ pub(crate) struct Bodies<'a> {
 
 pub(crate) struct Layout {
     idioms: FxHashMap<ExprId, Idiom>,
+    /// Their digest, if other bodies have had a say in them.
+    pub(crate) idioms_digest: Option<u64>,
     /// The variables that nothing uses after the statement that starts with this expression.
     last_uses: FxHashMap<ExprId, Vec<Local>>,
     numbers: OnceLock<Vec<Number>>,
@@ -63,11 +67,35 @@ impl<'a> Bodies<'a> {
 
     pub(crate) fn layout(&self, id: FnId) -> Option<Arc<Layout>> {
         let known = self.layouts.get(&id).map(|known| known.clone());
-        known.or_else(|| {
-            let layout = Arc::new(Layout::new(self.types, id, self.types.program.body(id)?));
-            self.layouts.insert(id, layout.clone());
-            Some(layout)
-        })
+        let layout = known.or_else(|| {
+            let body = self.types.program.body(id)?;
+            let (mut layout, reads) = reads::recording(|| Layout::new(self.types, id, body));
+            let digest = || hash_of_set(layout.idioms.iter().map(|(expr, idiom)| (expr, idiom.digest())));
+            layout.idioms_digest = reads.iter().any(|it| *it != Read::Body(id)).then(digest);
+            Some(self.layouts.entry(id).or_insert(Arc::new(layout)).clone())
+        })?;
+        layout.idioms_digest.into_iter().for_each(|digest| reads::note(Read::Idioms(id, digest)));
+        Some(layout)
+    }
+
+    /// Stands for all that has been found out from the workspace's bodies as a whole. Nothing of that is left to be found
+    /// out later, so that no other work has to read them all.
+    pub(crate) fn digest(&self) -> u64 {
+        let types = self.types;
+        let late = || hash_of_set(types.program.statics.iter().filter_map(|id| self.late_initializer(*id)));
+        let statics = || (late(), hash_of_set(&self.written_statics), hash_of_set(types.thread_locals_to_drop()));
+        let own = || (statics(), hash_of_set(types.vacated_fields()));
+        let linked = || {
+            self.linked.programs().par_iter().map(|it| (it, self.linked.of(types, *it).digest())).map(hash_of).collect()
+        };
+        let (own, linked): (_, Vec<_>) = rayon::join(own, linked);
+        hash_of((
+            own,
+            hash_of_set(linked),
+            types.has_destructors,
+            types.has_owning_closures,
+            hash_of_set(&types.counters),
+        ))
     }
 
     pub(crate) fn linked_with(&self, function: FnId) -> &Linked {
@@ -119,6 +147,7 @@ impl Layout {
         });
         Layout {
             idioms: idioms::find(types, id, body),
+            idioms_digest: None,
             last_uses,
             numbers: OnceLock::new(),
             upgraded: types.upgraded_variables(body),
@@ -139,7 +168,7 @@ impl Layout {
     }
 
     pub(crate) fn number(&self, types: &Types<'_>, body: &Body, id: ExprId) -> Number {
-        self.numbers.get_or_init(|| numbering::number(types, body))[id.0 as usize]
+        self.numbers.get_or_init(|| numbering::number(types, body))[id.position as usize]
     }
 }
 

@@ -24,7 +24,7 @@ impl Types<'_> {
     /// Whether a call of the function runs its body.
     pub(crate) fn is_analysed(&self, callee: &Instance) -> bool {
         if !self.is_open(callee.function) {
-            return self.program.own_body(callee.function).is_some();
+            return self.program.has_own_body(callee.function);
         }
         let profile = self.profile(callee.function);
         let is_wanted = match profile {
@@ -41,7 +41,7 @@ impl Types<'_> {
                     || self.sets_an_option(callee.function)
             }
         };
-        is_wanted && self.program.body(callee.function).is_some()
+        is_wanted && self.program.body_size(callee.function).is_some()
     }
 
     /// Whether a function of an open dependency is known to hold no source and no sink.

@@ -3,6 +3,7 @@
 use det_check_ir::spec::FunctionSpec;
 use det_check_ir::{Annotation, Contract, Determinism, Level, Poly, Qualifier, Rule, Span};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::types::Types;
 use crate::domain::FieldIndex;
@@ -17,7 +18,7 @@ pub(crate) struct Contracts<'a> {
 }
 
 /// A qualifier, and what it was written on.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Declared {
     pub(crate) qualifier: Qualifier,
     /// The attribute. A spec has none in the user's source.
@@ -37,14 +38,14 @@ pub(crate) struct Terms {
 }
 
 /// The function whose contract a body is held to, and what `poly_det` stands for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Checking {
     pub(crate) function: FnId,
     pub(crate) variable: Determinism,
 }
 
 /// A place where a value must not exceed a qualifier. Whatever origin arrives there breaks the contract.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Demand {
     pub(crate) span: Span,
     pub(crate) function: FnId,
@@ -55,7 +56,7 @@ pub(crate) struct Demand {
     pub(crate) blame: Blame,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Blame {
     Here,
     /// The body of this function fails to yield what it declares.

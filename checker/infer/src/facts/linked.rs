@@ -10,7 +10,7 @@ use super::content::Content;
 use super::distinct::{DeterminingFields, DistinctValues};
 use super::terms::has_word;
 use super::types::Types;
-use crate::program::{Body, Expr, ExprKind, FnId, Statement, Ty, TyKind};
+use crate::program::{Body, Expr, ExprKind, FnId, Statement, Ty, TyKind, hash_of, hash_of_set};
 
 pub(crate) struct Linked {
     pub(crate) distinct_values: DistinctValues,
@@ -50,7 +50,14 @@ impl AllLinked {
         if self.programs.is_empty() || types.is_open(function) {
             return &self.of_dependencies;
         }
-        let own = Some(program_of(types, function)).filter(|it| self.programs.contains_key(it)).flatten();
+        self.of(types, Some(program_of(types, function)).filter(|it| self.programs.contains_key(it)).flatten())
+    }
+
+    pub(super) fn programs(&self) -> Vec<Option<CrateId>> {
+        self.programs.keys().copied().collect()
+    }
+
+    pub(super) fn of(&self, types: &Types<'_>, own: Option<CrateId>) -> &Linked {
         self.programs[&own].get_or_init(|| {
             let is_linked = |id: FnId| own.is_none() || program_of(types, id).is_none_or(|it| Some(it) == own);
             Linked::new(types, &types.program.bodies_of(is_linked), own.is_some())
@@ -89,6 +96,20 @@ impl Linked {
             }
         }
         linked
+    }
+
+    pub(super) fn digest(&self) -> u64 {
+        let Linked {
+            distinct_values,
+            determining_fields,
+            keeps_guards,
+            has_threads,
+            counters,
+            pointer_unions,
+            preloaded,
+        } = self;
+        let sets = [hash_of_set(counters), hash_of_set(pointer_unions), hash_of_set(preloaded)];
+        hash_of((distinct_values.digest(), determining_fields.digest(), keeps_guards, has_threads, sets))
     }
 
     pub(crate) fn counts(&self, types: &Types<'_>, ty: Ty) -> bool {
@@ -144,7 +165,7 @@ fn first_statics(types: &Types<'_>, body: &Expr) -> Vec<StaticId> {
         step.for_each_inside(&mut |expr| match &expr.kind {
             ExprKind::Static(id) => used.push(*id),
             ExprKind::Call { callee, .. } | ExprKind::Function(callee) => {
-                is_straight &= types.program.own_body(callee.function).is_none()
+                is_straight &= !types.program.has_own_body(callee.function)
             }
             ExprKind::If { .. } | ExprKind::Match { .. } => branches = true,
             ExprKind::Walk(_) | ExprKind::Loop { .. } | ExprKind::Closure { .. } => is_straight = false,

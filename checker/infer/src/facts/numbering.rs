@@ -26,7 +26,8 @@ struct Numbering<'n> {
 
 /// The number of each expression, by its position.
 pub(super) fn number(types: &Types<'_>, body: &Body) -> Vec<Number> {
-    let numbers = (0..body.size()).map(|id| Number::Computed(hash_of(id))).collect();
+    let mut numbers = vec![Number::Param(0); body.size() as usize];
+    body.value.for_each_inside(&mut |expr| numbers[expr.id.position as usize] = Number::Computed(hash_of(expr.id)));
     let bound = (0..body.params).map(|at| (Local(at), Number::Param(at))).collect();
     let mut numbering = Numbering { types, body, numbers, writes: FxHashMap::default(), clock: 0, bound };
     numbering.visit(&numbering.body.value);
@@ -58,7 +59,7 @@ impl Numbering<'_> {
             _ => expr.for_each_child(&mut |child| self.visit(child)),
         }
         if let Some(number) = self.number_of(expr) {
-            self.numbers[expr.id.0 as usize] = number;
+            self.numbers[expr.id.position as usize] = number;
         }
         if !matches!(expr.kind, ExprKind::Match { .. }) {
             self.note_writes_of(expr);
@@ -76,14 +77,14 @@ impl Numbering<'_> {
         let Statement::Let { pattern, value, .. } = statement else { return };
         if let Pattern::Bind { local, mode: BindMode::Value | BindMode::Shared, inner: None } = **pattern {
             self.writes.remove(&local);
-            self.bound.insert(local, self.numbers[value.id.0 as usize]);
+            self.bound.insert(local, self.numbers[value.id.position as usize]);
         } else if pattern.binds_mutably() {
             self.note_write(value);
         }
     }
 
     fn number_of(&self, expr: &Expr) -> Option<Number> {
-        let of = |operand: &Expr| self.numbers[operand.id.0 as usize];
+        let of = |operand: &Expr| self.numbers[operand.id.position as usize];
         let all = |operands: &mut dyn Iterator<Item = &Expr>| operands.map(of).collect::<Vec<_>>();
         let hash = match &expr.kind {
             _ if let Some((local, path)) = variable_part(expr) => {

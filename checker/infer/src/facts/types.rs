@@ -369,7 +369,7 @@ impl<'a> Types<'a> {
     /// The tuple of what a closure captures.
     pub(crate) fn captures_type(&self, code: &Code) -> Option<Ty> {
         let Code::Closure(closure) = code else { return None };
-        let pointer = self.program.body(closure.function)?.locals.first()?.ty;
+        let pointer = *self.program.body_params(closure.function)?.first()?;
         self.pointee(self.program.substitute(pointer, &closure.args))
     }
 

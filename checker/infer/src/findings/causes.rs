@@ -182,7 +182,7 @@ fn passes_on(types: &Types<'_>, own: &Instance, field: FieldIndex, ty: Ty) -> bo
             ExprKind::Field { index, .. } if field.only && index != field.index => false,
             _ => types.referent(types.program.substitute(arg.ty, &own.args)) == types.referent(ty),
         };
-        is_passed |= types.program.own_body(callee.function).is_none() && args.iter().any(is_it);
+        is_passed |= !types.program.has_own_body(callee.function) && args.iter().any(is_it);
     });
     is_passed && types.program.function(own.function).derived
 }

@@ -15,13 +15,13 @@ use crate::summary::{Seen, Sighting, Summary};
 pub(super) fn harmless(reached: &Reached<'_>, reported: &BTreeSet<(Span, Rule)>) -> Vec<Remark> {
     let mut reasons: BTreeMap<(Span, Rule), Harmless> = BTreeMap::new();
     let mut sorts: BTreeMap<Span, Span> = BTreeMap::new();
-    for sighting in reached.all.iter().flat_map(|(_, evidence)| &evidence.sightings) {
+    for sighting in reached.all.iter().flat_map(|(_, evidence)| &evidence.notes.sightings) {
         if let Seen::Sorted(origin) = sighting.seen {
             sorts.entry(origin).and_modify(|known| *known = sighting.span.min(*known)).or_insert(sighting.span);
         }
     }
     for solved in &reached.solved {
-        for sighting in &solved.evidence.sightings {
+        for sighting in &solved.evidence.notes.sightings {
             let Some((rule, reason)) = reason(reached.solver.facts, sighting, &solved.summary) else { continue };
             let reason = match (reason, sorts.get(&sighting.span)) {
                 (Harmless::Unobserved(_) | Harmless::Contained(_), Some(sort)) => Harmless::Sorted(*sort),

@@ -29,7 +29,7 @@ pub(super) fn inflows(reached: &Reached<'_>, found: &BTreeSet<(Span, Rule)>) -> 
         let known = all.entry(place).or_insert_with(|| inflow.clone());
         *known = inflow.min(known.clone());
     };
-    for sighting in reached.all.iter().flat_map(|(_, evidence)| &evidence.sightings) {
+    for sighting in reached.all.iter().flat_map(|(_, evidence)| &evidence.notes.sightings) {
         if let Seen::Source(callee, rule) = &sighting.seen {
             let krate = program.krate(program.function(callee.function).krate);
             if !krate.in_workspace && krate.kind != CrateKind::Standard && *rule != Rule::Platform {
@@ -42,11 +42,13 @@ pub(super) fn inflows(reached: &Reached<'_>, found: &BTreeSet<(Span, Rule)>) -> 
         let threads =
             solved.summary.effects.spawned.iter().filter(|_| found.contains(&(sighting.span, Rule::Concurrency)));
         for origin in origins_that_leave(solved).iter().chain(threads) {
-            let place = program.place(origin.span).map(|place| (program.function(origin.function).path.clone(), place));
+            let place = program
+                .place(origin.function, origin.span)
+                .map(|place| (program.function(origin.function).path.clone(), place));
             let named = entered.or(place.as_ref().map(|_| origin.function));
             let inside = place.or_else(|| {
                 let function = program.function(entered?);
-                Some((function.path.clone(), program.place(function.span?)?))
+                Some((function.path.clone(), program.place(entered?, function.span?)?))
             });
             if let Some(id) = named {
                 add((sighting.span, origin.source.rule), (origin.source.name.clone(), inflow(id, inside)));
@@ -81,7 +83,7 @@ pub(super) fn entrance_to<'r>(reached: &Reached<'r>, function: FnId) -> Option<&
 fn entrances<'r>(reached: &Reached<'r>) -> impl Iterator<Item = (&'r Sighting, &'r Solved)> {
     let solver = reached.solver;
     reached.all.iter().flat_map(move |&(_, evidence)| {
-        evidence.sightings.iter().filter_map(move |sighting| match sighting.seen {
+        evidence.notes.sightings.iter().filter_map(move |sighting| match sighting.seen {
             Seen::Entered(callee) => Some((sighting, solver.solved(evidence.callees[callee as usize]))),
             _ => None,
         })

@@ -3,27 +3,27 @@
 use det_check_ir::remark::{PathRemark, Remark, RemarkKind, rank};
 use std::collections::{BTreeMap, BTreeSet};
 
-use det_check_ir::{ApiExit, Detail, Finding, Flow, Rule, Sink, Span, StepKind};
+use det_check_ir::{Detail, Finding, Flow, Rule, Sink, Span, StepKind};
 use rayon::prelude::*;
 
 use super::inflows::entrance_to;
 use super::paths::Functions;
 use super::reached::Reached;
-use super::search::{Arrival, Route, routes};
-use crate::domain::{Label, Origin, OriginDescription, OriginKind};
+use super::search::Route;
+use super::traced::{Routes, Traced};
+use crate::domain::{Origin, OriginDescription, OriginKind};
 use crate::facts::Facts;
-use crate::limits::MOST_RELAYED_FLOWS;
 use crate::solve::Purpose;
-use crate::summary::Channel;
-
-type SinkKind = (Sink, Option<ApiExit>);
+use crate::summary::SinkKind;
 
 /// The leaks, each with a remark on each of its paths.
-pub(crate) fn leaks(reached: &Reached<'_>, functions: &Functions<'_>) -> Vec<(Finding, Vec<Remark>)> {
+pub(crate) fn leaks(reached: &Reached<'_>, traced: &Traced, functions: &Functions<'_>) -> Vec<(Finding, Vec<Remark>)> {
     let facts = reached.solver.facts;
-    let routes: Vec<_> = all_routes(reached)
-        .into_iter()
+    let routes: Vec<_> = traced
+        .routes
+        .iter()
         .filter(|(it, _)| reached.counts(it))
+        .map(|(origin, routes)| (origin.clone(), routes.clone()))
         .filter_map(|it| in_the_workspace(reached, it))
         .collect();
     let mut by_place: BTreeMap<(Span, Rule), (&Origin, Vec<_>)> = BTreeMap::new();
@@ -43,8 +43,6 @@ pub(crate) fn leaks(reached: &Reached<'_>, functions: &Functions<'_>) -> Vec<(Fi
     }
     by_place.into_par_iter().map(|(_, (origin, routes))| finding(facts, functions, origin, routes)).collect()
 }
-
-type Routes = Vec<(SinkKind, Route)>;
 
 /// Moves an origin inside a dependency to the user's call.
 fn in_the_workspace(reached: &Reached<'_>, (origin, mut routes): (Origin, Routes)) -> Option<(Origin, Routes)> {
@@ -93,45 +91,4 @@ fn finding(
     let detail =
         Detail::Leak { source: origin.source.clone(), flows: flows.into_iter().map(|(flow, _)| flow).collect() };
     (facts.finding(rule, span, origin.function, detail), remarks)
-}
-
-/// The ways of each origin to a sink, also by way of a thread that was analysed before it was sent anything.
-fn all_routes(reached: &Reached<'_>) -> BTreeMap<Origin, Routes> {
-    let mut arrivals: BTreeMap<(&Origin, SinkKind), Vec<Arrival<'_>>> = BTreeMap::new();
-    for &(purpose, evidence) in reached.all.iter().filter(|(purpose, _)| *purpose != Purpose::Contracts) {
-        for (destination, output) in &evidence.outputs {
-            let Channel::Sink(sink, exit) = destination.channel else { continue };
-            let origins: BTreeSet<_> =
-                output.value.labels().chain(output.condition.labels()).filter_map(Label::origin).collect();
-            for origin in origins.into_iter().filter(|it| it.kind != OriginKind::Derived) {
-                arrivals.entry((origin, (sink, exit))).or_default().push(Arrival {
-                    purpose,
-                    evidence,
-                    via: destination.via,
-                    output,
-                });
-            }
-        }
-    }
-    let search = |((origin, kind), arrivals): (&(&Origin, SinkKind), &Vec<Arrival<'_>>)| {
-        ((*origin).clone(), *kind, routes(reached.solver, origin, *kind, arrivals))
-    };
-    let mut direct: BTreeMap<Origin, Vec<_>> = BTreeMap::new();
-    for (origin, kind, routes) in arrivals.par_iter().map(search).collect::<Vec<_>>() {
-        direct.entry(origin).or_default().extend(routes.into_iter().map(|route| (kind, route)));
-    }
-    let mut all = direct.clone();
-    let mut counts: BTreeMap<_, usize> = BTreeMap::new();
-    for (origin, reader, trace) in reached.relays() {
-        for (kind, route) in direct.get(reader).into_iter().flatten() {
-            let count = counts.entry((origin, *kind)).or_default();
-            if *count < MOST_RELAYED_FLOWS {
-                *count += 1;
-                all.entry(origin.clone())
-                    .or_default()
-                    .push((*kind, Route { trace: trace.then(&route.trace), ..route.clone() }));
-            }
-        }
-    }
-    all
 }

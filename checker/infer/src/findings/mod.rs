@@ -12,6 +12,7 @@ mod reached;
 mod remarks;
 mod search;
 mod signatures;
+mod traced;
 mod violations;
 
 pub(crate) use gaps::add_gaps;
@@ -20,4 +21,5 @@ pub(crate) use paths::Functions;
 pub(crate) use reached::Reached;
 pub(crate) use remarks::remarks;
 pub(crate) use signatures::signatures;
+pub(crate) use traced::{Tracings, trace};
 pub(crate) use violations::violations;

@@ -1,19 +1,21 @@
 //! The summaries that the entry points lead to. The others were solved, but nothing came of them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use det_check_ir::AssumedCall;
 use rustc_hash::FxHashSet;
 
-use crate::domain::{Origin, OriginKind, Trace};
+use crate::domain::{Origin, OriginKind};
 use crate::program::FnId;
 use crate::solve::{Hosts, Purpose, Solved, Solver};
-use crate::summary::{Channel, Evidence};
+use crate::summary::{Destination, Evidence, Output, SummaryId};
 
 pub(crate) struct Reached<'r> {
     pub(crate) solver: &'r Solver<'r>,
     /// Each with the nearest entry point, and those of a program first.
     pub(crate) all: Vec<(Purpose, &'r Evidence)>,
+    /// The summary of each of those, unless it is a host.
+    pub(crate) ids: Vec<Option<SummaryId>>,
     pub(crate) solved: Vec<&'r Solved>,
     pub(crate) functions: FxHashSet<FnId>,
     /// The latent origins whose cells are written while their threads run.
@@ -23,7 +25,7 @@ pub(crate) struct Reached<'r> {
 impl<'r> Reached<'r> {
     pub(crate) fn new(solver: &'r Solver<'r>, hosts: &'r Hosts) -> Reached<'r> {
         let (mut all, mut seen, mut functions) = (Vec::new(), FxHashSet::default(), FxHashSet::default());
-        let mut all_solved = Vec::new();
+        let (mut ids, mut all_solved) = (Vec::new(), Vec::new());
         let rank = |purpose: Purpose| {
             [Purpose::Program, Purpose::Contracts].iter().position(|it| *it == purpose).map_or(1, |at| 2 * at)
         };
@@ -35,8 +37,11 @@ impl<'r> Reached<'r> {
                     .filter(|(purpose, _)| rank(*purpose) == wanted)
                     .map(|(purpose, evidence)| (*purpose, evidence)),
             );
+            ids.resize(all.len(), None);
             while let Some(&(purpose, evidence)) = all.get(next) {
-                for solved in evidence.callees.iter().filter(|id| seen.insert(**id)).map(|id| solver.solved(*id)) {
+                for id in evidence.callees.iter().filter(|id| seen.insert(**id)) {
+                    let solved = solver.solved(*id);
+                    ids.push(Some(*id));
                     functions.extend(solved.subject.body().map(|it| it.function));
                     all_solved.push(solved);
                     all.push((purpose, &solved.evidence));
@@ -44,8 +49,8 @@ impl<'r> Reached<'r> {
                 next += 1;
             }
         }
-        let raced = all.iter().flat_map(|(_, evidence)| &evidence.raced).collect();
-        Reached { solver, all, solved: all_solved, functions, raced }
+        let raced = all.iter().flat_map(|(_, evidence)| &evidence.notes.raced).collect();
+        Reached { solver, all, ids, solved: all_solved, functions, raced }
     }
 
     /// Whether the origin stands for something that really varies.
@@ -57,38 +62,9 @@ impl<'r> Reached<'r> {
         }
     }
 
-    /// Each origin that a thread may read from a cell or a channel, with an origin that stands for those
-    /// reads in the thread, and the way to the write.
-    pub(crate) fn relays(&self) -> Vec<(&'r Origin, &'r Origin, Trace)> {
-        let outputs = || self.all.iter().flat_map(|(_, evidence)| &evidence.outputs);
-        let mut readers: BTreeMap<&Origin, BTreeSet<&Origin>> = BTreeMap::new();
-        let mut written: BTreeMap<&Origin, BTreeMap<&Origin, &Trace>> = BTreeMap::new();
-        for (destination, output) in outputs() {
-            for (label, trace) in output.value.entries().iter().chain(output.condition.entries()) {
-                let Some(origin) = label.origin() else { continue };
-                match &origin.kind {
-                    OriginKind::Latent(_) => _ = readers.entry(origin).or_default().insert(origin),
-                    OriginKind::Relayed(latent) => _ = readers.entry(latent).or_default().insert(origin),
-                    _ => {}
-                }
-                if let Channel::Thread(latent) = &destination.channel {
-                    written.entry(origin).or_default().entry(latent).or_insert(trace);
-                }
-            }
-        }
-        let mut relays = Vec::new();
-        for origin in written.keys() {
-            let (mut pending, mut seen) = (vec![(*origin, Trace::default())], BTreeSet::from([*origin]));
-            while let Some((writer, before)) = pending.pop() {
-                for (latent, trace) in written.get(writer).into_iter().flatten() {
-                    for reader in readers.get(latent).into_iter().flatten().filter(|it| seen.insert(**it)) {
-                        relays.push((*origin, *reader, before.then(trace)));
-                        pending.push((*reader, before.then(trace)));
-                    }
-                }
-            }
-        }
-        relays
+    /// The outputs to threads and to demands.
+    pub(crate) fn inner_outputs(&self) -> impl Iterator<Item = &'r (Destination, Output)> {
+        self.all.iter().filter_map(|(_, evidence)| evidence.outlet(None)).flat_map(|it| it.outputs.iter())
     }
 
     pub(crate) fn assumed_calls(&self) -> Vec<AssumedCall> {
@@ -96,7 +72,7 @@ impl<'r> Reached<'r> {
         let calls = self
             .all
             .iter()
-            .flat_map(|(_, evidence)| &evidence.assumed)
+            .flat_map(|(_, evidence)| &evidence.notes.assumed)
             .filter(|(_, span)| !span.file.is_foreign())
             .map(|(id, span)| {
                 let function = program.function(*id);

@@ -10,22 +10,22 @@ use super::causes::Causes;
 use super::harmless::harmless;
 use super::inflows::inflows;
 use super::reached::Reached;
-use crate::domain::Label;
+use super::traced::Traced;
 use crate::facts::Types;
 use crate::program::{Expr, ExprKind, TyKind};
 
-pub(crate) fn remarks(reached: &Reached<'_>, findings: &[Finding], advice: &[Advice]) -> Vec<Remark> {
+pub(crate) fn remarks(reached: &Reached<'_>, traced: &Traced, findings: &[Finding], advice: &[Advice]) -> Vec<Remark> {
     let origins: Vec<_> = findings.iter().filter_map(origin_of).collect();
     let mut sightings: BTreeMap<Span, Vec<_>> = origins.iter().map(|(span, ..)| (*span, Vec::new())).collect();
     let mut seen = FxHashSet::default();
-    for sighting in reached.all.iter().flat_map(|(_, evidence)| &evidence.sightings) {
+    for sighting in reached.all.iter().flat_map(|(_, evidence)| &evidence.notes.sightings) {
         if let Some(here) = sightings.get_mut(&sighting.span).filter(|_| seen.insert(sighting)) {
             here.push(sighting);
         }
     }
     let updates = origins.iter().flat_map(|(span, _, steps)| accumulations(*span, steps)).collect();
     let floats = float_arithmetic(reached.solver.facts.types, &updates);
-    let (causes, mut remarks) = (Causes::new(reached.solver.facts, advice), shared_origins(reached));
+    let (causes, mut remarks) = (Causes::new(reached.solver.facts, advice), shared_origins(reached, traced));
     for (span, source, steps) in &origins {
         let floats = accumulations(*span, steps).filter(|it| floats.contains(it)).map(RemarkKind::FloatArithmetic);
         let kinds = causes.explain(source, &sightings[span]).into_iter().chain(floats);
@@ -63,7 +63,7 @@ fn float_arithmetic(types: &Types<'_>, places: &BTreeSet<Span>) -> BTreeSet<Span
         ExprKind::Assign { value, .. } => {
             matches!(value.bare().kind, ExprKind::Binary(op, ..) if is_arithmetic(op)) && is_float(value)
         }
-        ExprKind::Call { callee, args } if types.program.own_body(callee.function).is_none() => {
+        ExprKind::Call { callee, args } if !types.program.has_own_body(callee.function) => {
             is_float(expr) || args.first().is_some_and(|it| types.pointee(it.ty).is_some() && is_float(it))
         }
         _ => false,
@@ -80,11 +80,9 @@ fn float_arithmetic(types: &Types<'_>, places: &BTreeSet<Span>) -> BTreeSet<Span
 }
 
 /// The functions of each origin that is in more than one.
-fn shared_origins(reached: &Reached<'_>) -> Vec<Remark> {
-    let outputs = reached.all.iter().flat_map(|(_, evidence)| &evidence.outputs);
-    let labels = outputs.flat_map(|(_, output)| output.value.labels().chain(output.condition.labels()));
+fn shared_origins(reached: &Reached<'_>, traced: &Traced) -> Vec<Remark> {
     let mut items: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-    for origin in labels.filter_map(Label::origin).collect::<BTreeSet<_>>() {
+    for origin in &traced.origins {
         let item = &reached.solver.facts.program.function(origin.function).path;
         items.entry((origin.source.rule, origin.span)).or_default().insert(item);
     }

@@ -4,11 +4,12 @@ use det_check_ir::{Annotation, Determinism, Level, Poly, Qualifier, Signature as
 use rustc_hash::FxHashSet;
 
 use super::reached::Reached;
+use super::traced::{Tracings, trace};
 use super::violations::broken_demands;
 use crate::facts::{Blame, Content, Contracts, Facts};
-use crate::graph::CallGraph;
+use crate::graph::{CallGraph, Looks};
 use crate::program::{FnId, Owner};
-use crate::solve::{Entries, Solver, run_contracts};
+use crate::solve::{Entries, Groups, HostShelves, Hosts, Purpose, Solver, run_entries};
 
 pub(crate) fn signatures(facts: Facts<'_>, filter: &str) -> Vec<InferredSignature> {
     let program = facts.program;
@@ -24,7 +25,7 @@ pub(crate) fn signatures(facts: Facts<'_>, filter: &str) -> Vec<InferredSignatur
         facts.contracts.contract(*id).result.is_none() && !matches!(program.function(*id).owner, Owner::Trait(_))
     };
     let entries = Entries { checked: matching.iter().copied().filter(is_open).collect(), ..Entries::default() };
-    let graph = CallGraph::new(facts, entries.roots(facts), &|_, _| {});
+    let graph = CallGraph::new(facts, entries.roots(facts), &Looks::default(), &|_, _| {});
     let mut open: Vec<_> = entries.checked.iter().map(|id| (*id, candidates(facts, *id))).collect();
     // Callers see a callee's qualifier and not its body, so one that is weakened may weaken theirs.
     loop {
@@ -33,10 +34,13 @@ pub(crate) fn signatures(facts: Facts<'_>, filter: &str) -> Vec<InferredSignatur
             Some((*id, Annotation { qualifier: Qualifier { level: levels[0], of: Vec::new() }, span, subject: span }))
         });
         let contracts = Contracts::supposing(facts.types, supposed.collect());
-        let solver = Solver::new(Facts { contracts: &contracts, ..facts }, &graph);
-        let hosts = run_contracts(&solver, &entries.checked);
+        let groups = Groups::default();
+        let solver = Solver::new(Facts { contracts: &contracts, ..facts }, &graph, &groups);
+        let hosts = run_entries(&solver, &entries, &HostShelves::default()).unwrap_or_default();
+        let hosts: Hosts = hosts.into_iter().filter(|(purpose, _)| *purpose == Purpose::Contracts).collect();
+        let reached = Reached::new(&solver, &hosts);
         let blamed: FxHashSet<_> =
-            broken_demands(&Reached::new(&solver, &hosts)).iter().map(|it| it.demand.blame).collect();
+            broken_demands(&reached, &trace(&reached, &Tracings::default())).iter().map(|it| it.demand.blame).collect();
         let failing = open.iter_mut().filter(|(id, levels)| levels.len() > 1 && blamed.contains(&Blame::Body(*id)));
         if failing.map(|(_, levels)| levels.remove(0)).count() == 0 {
             return matching.into_iter().filter_map(|id| signature(&contracts, id)).collect();

@@ -8,6 +8,7 @@ use det_check_ir::{Detail, Finding, Rule, Span, Step, StepKind};
 use super::forms::faults_of_form;
 use super::paths::Functions;
 use super::reached::Reached;
+use super::traced::{Relay, Traced};
 use crate::domain::{Origin, OriginKind, Trace};
 use crate::facts::{Blame, Demand, Facts};
 use crate::summary::Channel;
@@ -20,14 +21,18 @@ pub(super) struct Broken<'r> {
 }
 
 /// The violations, each with a remark on the way of its cause.
-pub(crate) fn violations(reached: &Reached<'_>, functions: &Functions<'_>) -> Vec<(Finding, Vec<Remark>)> {
+pub(crate) fn violations(
+    reached: &Reached<'_>,
+    traced: &Traced,
+    functions: &Functions<'_>,
+) -> Vec<(Finding, Vec<Remark>)> {
     let facts = reached.solver.facts;
     let mut by_span: BTreeMap<Span, (Finding, Vec<Remark>)> = BTreeMap::new();
-    let faults = reached.all.iter().flat_map(|(_, evidence)| evidence.faults.iter().cloned());
+    let faults = reached.all.iter().flat_map(|(_, evidence)| evidence.notes.faults.iter().cloned());
     for fault in faults_of_form(facts).into_iter().chain(faults) {
         by_span.entry(fault.span).or_insert((fault, Vec::new()));
     }
-    let mut broken = broken_demands(reached);
+    let mut broken = broken_demands(reached, traced);
     broken.retain(|it| {
         it.demand.span != facts.probe.1 && facts.types.is_local(facts.program.function(it.demand.function).krate)
     });
@@ -43,14 +48,14 @@ pub(crate) fn violations(reached: &Reached<'_>, functions: &Functions<'_>) -> Ve
     by_span.into_values().collect()
 }
 
-pub(super) fn broken_demands<'r>(reached: &Reached<'r>) -> Vec<Broken<'r>> {
+pub(super) fn broken_demands<'r>(reached: &Reached<'r>, traced: &'r Traced) -> Vec<Broken<'r>> {
     let mut arrivals = Vec::new();
-    for (destination, output) in reached.all.iter().flat_map(|(_, evidence)| &evidence.outputs) {
+    for (destination, output) in reached.inner_outputs() {
         let Channel::Demand(demand) = &destination.channel else { continue };
         let origins = output.value.entries().iter().filter_map(|(label, trace)| Some((label.origin()?, trace.clone())));
         arrivals.extend(origins.map(|(origin, trace)| Broken { demand, origin, trace }));
     }
-    for (origin, reader, trace) in if arrivals.is_empty() { Vec::new() } else { reached.relays() } {
+    for Relay { origin, reader, trace } in &traced.relays {
         let onward = arrivals.iter().filter(|it| it.origin == reader).map(|it| Broken {
             origin,
             trace: trace.then(&it.trace),

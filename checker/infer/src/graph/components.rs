@@ -6,11 +6,11 @@ use det_check_ir::TraitId;
 use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashMap;
 
-use super::discovery::discover;
-use super::erasures::Erased;
+use super::discovery::{Looks, discover};
+use super::erasures::{Erased, Targets};
 use crate::domain::Code;
 use crate::facts::{Facts, Types};
-use crate::limits::EXPRESSIONS_PER_TARGET;
+use crate::limits::{EXPRESSIONS_PER_TARGET, LARGEST_SPECIALISED_GROUP};
 use crate::program::Ty;
 use crate::summary::{Signature, Subject};
 
@@ -34,8 +34,13 @@ pub(crate) struct Component {
 }
 
 impl CallGraph {
-    pub(crate) fn new(facts: Facts<'_>, roots: Vec<Subject>, progress: &(dyn Fn(usize, usize) + Sync)) -> CallGraph {
-        let (calls, erased) = discover(facts, roots, progress);
+    pub(crate) fn new(
+        facts: Facts<'_>,
+        roots: Vec<Subject>,
+        looks: &Looks,
+        progress: &(dyn Fn(usize, usize) + Sync),
+    ) -> CallGraph {
+        let (calls, erased) = discover(facts, roots, looks, progress);
         let mut graph = DiGraph::<(), ()>::with_capacity(calls.len(), 0);
         calls.keys().for_each(|_| _ = graph.add_node(()));
         for (caller, callees) in calls.values().enumerate() {
@@ -96,12 +101,21 @@ impl CallGraph {
         self.erased.objects(types, id)
     }
 
+    pub(crate) fn digest(&self, types: &Types<'_>, targets: &Targets) -> u64 {
+        self.erased.digest(types, targets)
+    }
+
+    /// Whether the subject has summaries for more than the code that it is given.
+    pub(crate) fn specialises(&self, subject: &Subject) -> bool {
+        self.component(subject).is_none_or(|it| it.recursive_size <= LARGEST_SPECIALISED_GROUP)
+    }
+
     pub(crate) fn callables(&self, signature: &Signature) -> Arc<[Code]> {
         self.erased.callables(signature)
     }
 }
 
 fn size_of(facts: Facts<'_>, subject: &Subject, callees: usize) -> u32 {
-    let body = subject.body().and_then(|it| facts.program.body(it.function));
-    body.map_or(4 + EXPRESSIONS_PER_TARGET * callees as u32, |body| body.size())
+    let size = subject.body().and_then(|it| facts.program.body_size(it.function));
+    size.unwrap_or(4 + EXPRESSIONS_PER_TARGET * callees as u32)
 }

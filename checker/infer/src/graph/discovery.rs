@@ -8,12 +8,14 @@ use det_check_ir::TraitId;
 use indexmap::IndexMap;
 use rayon::prelude::*;
 use rustc_hash::FxBuildHasher;
+use serde::{Deserialize, Serialize};
 
-use super::erasures::{Erased, Erasure, scan};
+use super::erasures::{Erased, Erasure, Targets, scan};
 use crate::body::coarse::find_callees;
 use crate::domain::{Code, Store, Value};
 use crate::facts::Facts;
-use crate::program::Ty;
+use crate::program::{Ty, reads};
+use crate::shelf::Shelf;
 use crate::summary::{Request, Signature, Subject, Summaries, Summary, SummaryId};
 
 /// Each subject, with the positions of its callees.
@@ -27,23 +29,21 @@ struct Recorder<'r> {
     found: RefCell<Found>,
 }
 
-#[derive(Default)]
-struct Found {
+pub(crate) type Looks = Shelf<Subject, Found>;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Found {
     callees: Vec<Subject>,
     erasures: Vec<Erasure>,
-    /// The targets of dynamic calls that it went by, and how many there were.
-    readings: Vec<(Targets, usize)>,
-}
-
-enum Targets {
-    Objects(Option<TraitId>),
-    Code(Signature),
+    /// The targets of dynamic calls that it went by, and the digest of those that there were.
+    readings: IndexMap<Targets, u64, FxBuildHasher>,
 }
 
 /// `progress` hears how many subjects have been looked at, and how many are known.
 pub(super) fn discover(
     facts: Facts<'_>,
     roots: Vec<Subject>,
+    looks: &Looks,
     progress: &(dyn Fn(usize, usize) + Sync),
 ) -> (Calls, Erased) {
     let mut calls: Calls = roots.into_iter().map(|root| (root, Vec::new())).collect();
@@ -53,7 +53,7 @@ pub(super) fn discover(
         let known = calls.len();
         progress(known.saturating_sub(wave.len()), known);
         let subject = |at: usize| calls.get_index(at).expect("a wave lists known subjects").0;
-        let found: Vec<_> = wave.par_iter().map(|at| look_at(facts, &erased, subject(*at))).collect();
+        let found: Vec<_> = wave.par_iter().map(|at| found_in(facts, &erased, looks, subject(*at))).collect();
         for (at, found) in wave.into_iter().zip(found) {
             let position = |callee| {
                 let entry = calls.entry(callee);
@@ -63,20 +63,27 @@ pub(super) fn discover(
             };
             calls[at] = found.callees.into_iter().map(position).collect();
             found.erasures.into_iter().for_each(|erasure| erased.add(facts.types, erasure));
-            readings.extend(found.readings.into_iter().map(|(targets, count)| (at, targets, count)));
+            readings.extend(found.readings.into_iter().map(|(targets, digest)| (at, targets, digest)));
         }
         wave = (known..calls.len()).collect();
         if wave.is_empty() {
-            let has_grown = |(_, targets, count): &mut (usize, Targets, usize)| match targets {
-                Targets::Objects(id) => erased.objects(facts.types, *id).len() != *count,
-                Targets::Code(signature) => erased.callables(signature).len() != *count,
-            };
+            let has_grown =
+                |(_, targets, digest): &mut (usize, Targets, u64)| erased.digest(facts.types, targets) != *digest;
             wave = readings.extract_if(.., has_grown).map(|(at, ..)| at).collect();
             wave.sort_unstable();
             wave.dedup();
         }
     }
     (calls, erased)
+}
+
+fn found_in(facts: Facts<'_>, erased: &Erased, looks: &Looks, subject: &Subject) -> Found {
+    let holds = |found: &&Found| found.readings.iter().all(|(it, digest)| erased.digest(facts.types, it) == *digest);
+    looks.current(facts, subject).find(holds).cloned().unwrap_or_else(|| {
+        let (found, reads) = reads::recording(|| look_at(facts, erased, subject));
+        looks.add(facts, subject.clone(), &reads, found.clone());
+        found
+    })
 }
 
 fn look_at(facts: Facts<'_>, erased: &Erased, subject: &Subject) -> Found {
@@ -97,6 +104,16 @@ fn look_at(facts: Facts<'_>, erased: &Erased, subject: &Subject) -> Found {
     found
 }
 
+impl Recorder<'_> {
+    fn note(&self, targets: Targets) {
+        self.found
+            .borrow_mut()
+            .readings
+            .entry(targets)
+            .or_insert_with_key(|it| self.erased.digest(self.facts.types, it));
+    }
+}
+
 impl Summaries for Recorder<'_> {
     fn summary(&self, request: &Request) -> (SummaryId, Arc<Summary>) {
         // Here all code is unknown. Which of it really is shows in the form of the body.
@@ -115,15 +132,13 @@ impl Summaries for Recorder<'_> {
     }
 
     fn objects(&self, id: Option<TraitId>) -> Arc<[Ty]> {
-        let all = self.erased.objects(self.facts.types, id);
-        self.found.borrow_mut().readings.push((Targets::Objects(id), all.len()));
-        all
+        self.note(Targets::Objects(id));
+        self.erased.objects(self.facts.types, id)
     }
 
     fn callables(&self, signature: &Signature) -> Arc<[Code]> {
-        let all = self.erased.callables(signature);
-        self.found.borrow_mut().readings.push((Targets::Code(signature.clone()), all.len()));
-        all
+        self.note(Targets::Code(signature.clone()));
+        self.erased.callables(signature)
     }
 
     fn note_erasure(&self, concrete: Ty, erased: Ty) {

@@ -5,15 +5,25 @@ use std::sync::Arc;
 
 use det_check_ir::{Local, TraitId};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
+use crate::archive::digest;
 use crate::domain::Code;
 use crate::facts::Types;
 use crate::program::{Body, Cast, Expr, ExprKind, Instance, Owner, Ty, TyKind, hash_of};
 use crate::summary::Signature;
 
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) enum Erasure {
     Object(Option<TraitId>, Ty),
     Code(Signature, Code),
+}
+
+/// All that a dynamic call may lead to.
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Targets {
+    Objects(Option<TraitId>),
+    Code(Signature),
 }
 
 #[derive(Default)]
@@ -48,6 +58,13 @@ impl Erased {
         let at_any_arguments = |ty| program.substitute(ty, &vec![program.caller; 2 * types.type_args(ty).len()]);
         all.extend(unseen.map(at_any_arguments));
         all.into_iter().collect()
+    }
+
+    pub(super) fn digest(&self, types: &Types<'_>, targets: &Targets) -> u64 {
+        match targets {
+            Targets::Objects(id) => digest(&self.objects(types, *id)),
+            Targets::Code(signature) => digest(&self.callables(signature)),
+        }
     }
 
     pub(super) fn callables(&self, signature: &Signature) -> Arc<[Code]> {
@@ -96,9 +113,7 @@ pub(super) fn scan(types: &Types<'_>, instance: &Instance, body: &Body) -> (Vec<
             ExprKind::Local(local) if body.locals[local.0 as usize].ty != expr.ty => {
                 erasures.extend(types.code(ty(body.locals[local.0 as usize].ty)).and_then(code));
             }
-            ExprKind::Call { callee, args }
-                if program.own_body(callee.function).is_none() && erased(expr).is_some() =>
-            {
+            ExprKind::Call { callee, args } if !program.has_own_body(callee.function) && erased(expr).is_some() => {
                 erasures.extend(args.iter().filter_map(|arg| code(types.code(types.referent(ty(arg.ty)))?)));
             }
             _ => {}

@@ -9,4 +9,6 @@ mod erasures;
 mod profiles;
 
 pub(crate) use components::CallGraph;
+pub(crate) use discovery::Looks;
+pub(crate) use erasures::Targets;
 pub(crate) use profiles::Surveyor;

@@ -20,7 +20,7 @@ use crate::facts::{Content, Facts, Profile, Profiles};
 use crate::limits::{
     LONGEST_PLAIN_CODE, LONGEST_SMALL_CODE, LONGEST_SURVEYED_CODE, LONGEST_WAY_IN_LARGE_CODE, LONGEST_WAY_TO_EFFECTS,
 };
-use crate::program::{Body, Cast, Expr, ExprKind, FnId, Instance, Owner, Ty, TyKind};
+use crate::program::{Body, Cast, Expr, ExprKind, FnId, Instance, Owner, Ty, TyKind, reads};
 use crate::summary::{Request, Signature, Subject, Summaries, Summary, SummaryId};
 
 pub(crate) struct Surveyor<'a> {
@@ -134,7 +134,7 @@ impl Profiles for Surveyor<'_> {
         let known = self.profiles.get(&id).map(|it| *it);
         known.unwrap_or_else(|| {
             let noted = self.with_note(id, |note| note.profiles.get(&id.fingerprint()).copied());
-            let profile = noted.unwrap_or_else(|| self.survey(id));
+            let profile = noted.unwrap_or_else(|| reads::recording(|| self.survey(id)).0);
             self.with_note(id, |note| note.has_grown |= note.profiles.insert(id.fingerprint(), profile).is_none());
             self.profiles.insert(id, profile);
             profile

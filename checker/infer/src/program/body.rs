@@ -1,10 +1,11 @@
 //! Function bodies. `det_check_ir` documents each node under the same name.
 
 use det_check_ir::{Annotation, BinaryOp, BindMode, Gap, Label, Local, Span, StaticId, UnaryOp};
+use serde::{Deserialize, Serialize};
 
 use super::ids::{ExprId, FnId, Instance, Ty};
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Body {
     pub(crate) locals: Vec<LocalDecl>,
     pub(crate) params: u32,
@@ -14,13 +15,13 @@ pub(crate) struct Body {
     pub(crate) generic_types: Vec<Ty>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct LocalDecl {
     pub(crate) ty: Ty,
     pub(crate) annotation: Option<Box<Annotation>>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Expr {
     pub(crate) kind: ExprKind,
     pub(crate) ty: Ty,
@@ -28,7 +29,7 @@ pub(crate) struct Expr {
     pub(crate) id: ExprId,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum ExprKind {
     Local(Local),
     Static(StaticId),
@@ -65,7 +66,7 @@ pub(crate) enum ExprKind {
     Unresolved(Vec<Expr>),
 }
 
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Literal {
     Bool(bool),
     Int(i64),
@@ -76,7 +77,7 @@ pub(crate) enum Literal {
     Fixed,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Cast {
     Number,
     Lossless,
@@ -84,7 +85,7 @@ pub(crate) enum Cast {
     Erase { concrete: Ty },
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Block {
     pub(crate) label: Option<Label>,
     pub(crate) locals: Vec<Local>,
@@ -92,20 +93,20 @@ pub(crate) struct Block {
     pub(crate) tail: Option<Box<Expr>>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Statement {
     Let { pattern: Box<Pattern>, value: Expr, otherwise: Option<Box<Expr>> },
     Expr(Expr),
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Arm {
     pub(crate) pattern: Pattern,
     pub(crate) guard: Option<Box<Expr>>,
     pub(crate) body: Expr,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Walk {
     pub(crate) label: Label,
     pub(crate) source: WalkSource,
@@ -113,13 +114,13 @@ pub(crate) struct Walk {
     pub(crate) body: Expr,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum WalkSource {
     Iterable(Expr),
     Pull(Expr),
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Pattern {
     Wildcard,
     Bind { local: Local, mode: BindMode, inner: Option<Box<Pattern>> },
@@ -133,7 +134,7 @@ pub(crate) enum Pattern {
 impl Body {
     /// The number of its expressions.
     pub(crate) fn size(&self) -> u32 {
-        self.value.id.0 + 1
+        self.value.id.position + 1
     }
 }
 

@@ -3,6 +3,8 @@
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::{Arc, OnceLock};
 
+use serde::{Deserialize, Serialize};
+
 const INDEX_BITS: u32 = 26;
 
 macro_rules! ids {
@@ -10,8 +12,8 @@ macro_rules! ids {
         $(#[$doc])*
         ///
         /// It is a fingerprint of what it stands for, followed by its index in a table.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-        pub(crate) struct $name(u64);
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+        pub(crate) struct $name(#[serde(with = "postcard::fixint::le")] u64);
 
         impl $name {
             pub(crate) fn new(fingerprint: u64, index: usize) -> $name {
@@ -60,20 +62,37 @@ impl FnId {
 pub(crate) type TypeArgs = Arc<[Ty]>;
 
 /// A function at given type arguments.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Instance {
     pub(crate) function: FnId,
     pub(crate) args: TypeArgs,
 }
 
-/// An expression, by its position in its body. Operands come before the expression that has them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct ExprId(pub(crate) u32);
+/// An expression of some body.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct ExprId {
+    /// Operands come before the expression that has them.
+    pub(crate) position: u32,
+    /// Unique in the body too, but mostly the same after an edit of it, and so are the names that a summary makes from it.
+    #[serde(with = "postcard::fixint::le")]
+    pub(super) mark: u32,
+}
+
+impl Hash for ExprId {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u32(self.mark);
+    }
+}
 
 /// A hash that is the same on every run, with all of its bits mixed.
 pub(crate) fn hash_of(value: impl Hash) -> u64 {
     let hash = rustc_hash::FxBuildHasher.hash_one(value);
     (hash ^ hash >> 31).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+}
+
+/// The same for items in any order.
+pub(crate) fn hash_of_set(items: impl IntoIterator<Item: Hash>) -> u64 {
+    items.into_iter().map(|it| hash_of((1u8, it))).fold(0, u64::wrapping_add)
 }
 
 /// A row for each type, which any thread can reach without a lock.

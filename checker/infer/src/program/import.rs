@@ -1,54 +1,101 @@
 //! Copying types and declarations out of a [`det_check_ir::Program`], on the thread that it lives on.
 
+use std::hash::Hash;
 use std::sync::{Arc, OnceLock};
 
-use det_check_ir::{self as ir, AdtId, StaticId, TraitId};
+use det_check_ir::{self as ir, AdtId, Handle, StaticId, TraitId};
 use rustc_hash::FxHashMap;
 
 use super::ids::{FnId, Instance, Ty, TypeArgs, hash_of};
 use super::item::{Adt, FieldDecl, Function, Item, Kind, Owner, Param, Static, Trait, TraitRef};
+use super::journal::Journal;
+use super::links::{Link, Links, outdated};
+use super::question::Question;
 use super::tables::{FunctionRow, Tables, TypeRow};
+use crate::archive::Lazy;
 
 pub(super) struct Importer<'p> {
     pub(super) source: &'p dyn ir::Program,
     pub(super) tables: Arc<Tables>,
-    types: FxHashMap<ir::Ty, Ty>,
-    functions: FxHashMap<ir::FnId, FnId>,
+    pub(super) journal: Journal,
+    pub(super) types: Links<ir::Ty, Ty>,
+    pub(super) functions: Links<ir::FnId, FnId>,
+    pub(super) adts: Links<AdtId, AdtId>,
+    pub(super) traits: Links<TraitId, TraitId>,
+    pub(super) statics: Links<StaticId, StaticId>,
+    /// The one that is being answered.
+    question: Lazy<Question>,
     adt_fingerprints: FxHashMap<AdtId, u64>,
     /// The functions that have a handle but no description yet, since that may lead back to them.
-    undescribed: Vec<FnId>,
+    undescribed: Vec<(FnId, ir::FnId, u64)>,
 }
 
 impl<'p> Importer<'p> {
-    pub(super) fn new(source: &'p dyn ir::Program, tables: Arc<Tables>) -> Importer<'p> {
-        let (types, functions, adt_fingerprints) = Default::default();
-        Importer { source, tables, types, functions, adt_fingerprints, undescribed: Vec::new() }
+    pub(super) fn new(source: &'p dyn ir::Program) -> Importer<'p> {
+        let (tables, journal, types, functions, adts, traits, statics, adt_fingerprints, undescribed) =
+            Default::default();
+        let question = Lazy::new(Question::Contents);
+        Importer {
+            source,
+            tables,
+            journal,
+            types,
+            functions,
+            adts,
+            traits,
+            statics,
+            question,
+            adt_fingerprints,
+            undescribed,
+        }
+    }
+
+    /// Whatever is first met meanwhile can be found again by asking this question.
+    pub(super) fn answering<R>(&mut self, question: Question, import: impl FnOnce(&mut Self) -> R) -> R {
+        let outer = std::mem::replace(&mut self.question, Lazy::new(question));
+        let result = import(self);
+        self.question = outer;
+        result
     }
 
     /// Completes what the latest answer refers to.
     pub(super) fn finish(&mut self) {
-        while let Some(id) = self.undescribed.pop() {
-            let function = self.describe(&self.source.function(self.tables.function(id).source));
+        while let Some((id, source, identity)) = self.undescribed.pop() {
+            let function = Arc::new(self.answering(Question::Function(identity), |it| it.describe(source)));
+            self.journal.functions.push((id, function.clone()));
             self.tables.function(id).function.get_or_init(|| function);
         }
     }
 
     pub(super) fn ty(&mut self, source: ir::Ty) -> Ty {
-        if let Some(known) = self.types.get(&source) {
-            return *known;
+        if let Some(known) = self.types.own(source) {
+            return known;
         }
-        let kind = self.kind(self.source.kind(source));
+        let source_kind = self.source.kind(source);
+        let kind = self.kind(&source_kind);
         let has_code = matches!(kind, Kind::Callable { is_pointer: false, .. } | Kind::Future { .. });
         let code = has_code.then(|| self.source.code(source)).flatten().map(|code| self.instance(&code));
+        let identity = self.source.identity(Handle::Type(source));
+        if let Some(known) = self.types.with_identity(identity) {
+            // What an `async fn` yields or captures follows from its body.
+            if (&kind, &code) != (&self.tables.ty(known).kind, &self.tables.ty(known).code) {
+                outdated();
+            }
+            return self.types.tie(source, known);
+        }
         let mut parts = parts_of(&kind);
         parts.extend(code.iter().flat_map(|code| code.args.iter()));
-        let (name, is_local) = match &kind {
-            Kind::Adt(id, _) => (self.adt_fingerprint(*id), self.is_local(self.source.adt(*id).krate)),
-            Kind::Dyn(id) => (hash_of(id.map(|id| self.source.trait_(id).name.clone())), true),
-            Kind::Int { .. } | Kind::Float | Kind::Slice(_) => (hash_of(self.source.spelling(source)), false),
-            Kind::Callable { .. } | Kind::Future { .. } | Kind::Caller | Kind::Unknown => (0, true),
-            Kind::Param(index) => (u64::from(*index), true),
-            Kind::Ref { mutable, .. } => (u64::from(*mutable), false),
+        let (name, is_local) = match source_kind {
+            ir::TyKind::Adt(id, _) => (self.adt_fingerprint(id), self.is_local(self.source.adt(id).krate)),
+            ir::TyKind::Dyn(id) => (hash_of(id.map(|id| self.source.trait_(id).name.clone())), true),
+            ir::TyKind::Int { .. } | ir::TyKind::Float | ir::TyKind::Slice(_) => {
+                (hash_of(self.source.spelling(source)), false)
+            }
+            ir::TyKind::Callable { .. } | ir::TyKind::Future { .. } | ir::TyKind::Caller | ir::TyKind::Unknown => {
+                (0, true)
+            }
+            ir::TyKind::Param(index) => (u64::from(index), true),
+            ir::TyKind::Ref { mutable, .. } => (u64::from(mutable), false),
             _ => (0, false),
         };
         let fingerprint = hash_of((std::mem::discriminant(&kind), name, &parts, &code));
@@ -56,17 +103,16 @@ impl<'p> Importer<'p> {
         // These kinds do not show all of their parts.
         let may_hide = has_code && code.is_none() || matches!(kind, Kind::Param(_) | Kind::Dyn(_) | Kind::Unknown);
         let row = TypeRow {
-            source,
             depth: rows().map(|row| row.depth + 1).max().unwrap_or(0),
             is_generic: may_hide || rows().any(|row| row.is_generic),
             may_be_local: is_local || rows().any(|row| row.may_be_local),
-            may_be_open: self.is_open(&kind) || rows().any(|row| row.may_be_open),
+            may_be_open: self.is_open(&source_kind) || rows().any(|row| row.may_be_open),
             kind,
             code,
             item: OnceLock::new(),
         };
-        let ty = Ty::new(fingerprint, self.tables.types.push(row));
-        self.types.insert(source, ty);
+        let ty = Ty::new(fingerprint, self.tables.types.push(row.clone()));
+        self.journal.types.push((link(&mut self.types, source, ty, identity, &self.question), row));
         ty
     }
 
@@ -74,14 +120,102 @@ impl<'p> Importer<'p> {
         source.iter().map(|ty| self.ty(*ty)).collect()
     }
 
-    pub(super) fn source_types(&self, types: &[Ty]) -> ir::TypeArgs {
-        types.iter().map(|ty| self.tables.ty(*ty).source).collect()
+    pub(super) fn function(&mut self, source: ir::FnId) -> FnId {
+        if let Some(known) = self.functions.own(source) {
+            return known;
+        }
+        let identity = self.source.identity(Handle::Function(source));
+        if let Some(known) = self.functions.with_identity(identity) {
+            return self.functions.tie(source, known);
+        }
+        let fingerprint = self.answering(Question::Function(identity), |it| it.fingerprint(source));
+        let id = FnId::new(fingerprint, self.tables.functions.push(FunctionRow::default()));
+        self.journal.function_links.push(link(&mut self.functions, source, id, identity, &self.question));
+        self.undescribed.push((id, source, identity));
+        id
     }
 
-    pub(super) fn function(&mut self, source: ir::FnId) -> FnId {
-        if let Some(known) = self.functions.get(&source) {
-            return *known;
+    pub(super) fn adt_id(&mut self, source: AdtId) -> AdtId {
+        let (identity, next) = (|| self.source.identity(Handle::Adt(source)), AdtId(self.adts.len() as u32));
+        numbered(&mut self.adts, &mut self.journal.adt_links, (source, next), identity, &self.question)
+    }
+
+    pub(super) fn trait_id(&mut self, source: TraitId) -> TraitId {
+        let (identity, next) = (|| self.source.identity(Handle::Trait(source)), TraitId(self.traits.len() as u32));
+        numbered(&mut self.traits, &mut self.journal.trait_links, (source, next), identity, &self.question)
+    }
+
+    /// A static keeps its number, by which it is ordered. Those can only change where two of them have collided.
+    pub(super) fn static_id(&mut self, id: StaticId) -> StaticId {
+        let identity = || self.source.identity(Handle::Static(id));
+        if self.statics.own(id).is_none()
+            && self.statics.with_identity(identity()) != self.statics.has(id).then_some(id)
+        {
+            outdated();
         }
+        numbered(&mut self.statics, &mut self.journal.static_links, (id, id), identity, &self.question)
+    }
+
+    pub(super) fn instance(&mut self, source: &ir::Instance) -> Instance {
+        Instance { function: self.function(source.function), args: self.types(&source.args) }
+    }
+
+    pub(super) fn trait_refs(&mut self, source: &[ir::TraitRef]) -> Vec<TraitRef> {
+        source.iter().map(|it| TraitRef { id: self.trait_id(it.id), args: self.types(&it.args) }).collect()
+    }
+
+    pub(super) fn item(&mut self, source: ir::Item) -> Item {
+        match source {
+            ir::Item::Function(id) => Item::Function(self.function(id)),
+            ir::Item::Adt(id) => Item::Adt(self.adt_id(id)),
+            ir::Item::Trait(id) => Item::Trait(self.trait_id(id)),
+        }
+    }
+
+    pub(super) fn adt(&mut self, id: AdtId) -> Adt {
+        let source = self.source.adt(id);
+        let mut field = |it: &ir::Field| FieldDecl {
+            name: it.name.clone(),
+            ty: self.ty(it.ty),
+            public: it.public,
+            annotation: it.annotation.clone(),
+        };
+        Adt {
+            variants: source.variants.iter().map(|variant| variant.fields.iter().map(&mut field).collect()).collect(),
+            name: source.name.clone(),
+            krate: source.krate,
+            variant_names: source.variants.iter().map(|variant| variant.name.clone()).collect(),
+            is_enum: source.is_enum,
+            borrows: source.borrows,
+            destructor: source.destructor.map(|id| self.function(id)),
+        }
+    }
+
+    pub(super) fn trait_(&mut self, id: TraitId) -> Trait {
+        let source = self.source.trait_(id);
+        Trait {
+            name: source.name.clone(),
+            krate: source.krate,
+            methods: source.methods.iter().map(|method| self.function(*method)).collect(),
+            supertraits: source.supertraits.iter().map(|it| self.trait_id(*it)).collect(),
+            impls: self.trait_refs(&self.source.impls(id)),
+            is_sealed: self.source.is_sealed(id),
+        }
+    }
+
+    pub(super) fn static_(&mut self, id: StaticId) -> Static {
+        let source = self.source.static_(id);
+        Static {
+            name: source.name.clone(),
+            ty: self.ty(source.ty),
+            initializer: source.initializer.map(|id| self.function(id)),
+            thread_local: source.thread_local,
+            is_mutable: self.source.is_mutable(id),
+            annotation: source.annotation.clone(),
+        }
+    }
+
+    fn fingerprint(&mut self, source: ir::FnId) -> u64 {
         let function = self.source.function(source);
         let krate = self.source.krate(function.krate);
         let within = match &function.owner {
@@ -92,123 +226,42 @@ impl<'p> Importer<'p> {
         };
         // The path of a dependency's function leaves out private modules.
         let within = function.span.filter(|_| !krate.in_workspace).map_or(within, |span| hash_of((within, span)));
-        let fingerprint = hash_of((&function.path, &krate.package, &krate.version, krate.kind as u8, within));
-        let row = FunctionRow { source, function: OnceLock::new(), body: OnceLock::new(), bounds: OnceLock::new() };
-        let id = FnId::new(fingerprint, self.tables.functions.push(row));
-        self.functions.insert(source, id);
-        self.undescribed.push(id);
-        id
+        hash_of((&function.path, &krate.package, &krate.version, krate.kind as u8, within))
     }
 
-    pub(super) fn instance(&mut self, source: &ir::Instance) -> Instance {
-        Instance { function: self.function(source.function), args: self.types(&source.args) }
-    }
-
-    pub(super) fn trait_refs(&mut self, source: &[ir::TraitRef]) -> Vec<TraitRef> {
-        source.iter().map(|it| TraitRef { id: it.id, args: self.types(&it.args) }).collect()
-    }
-
-    pub(super) fn item(&mut self, source: ir::Item) -> Item {
-        match source {
-            ir::Item::Function(id) => Item::Function(self.function(id)),
-            ir::Item::Adt(id) => Item::Adt(id),
-            ir::Item::Trait(id) => Item::Trait(id),
-        }
-    }
-
-    pub(super) fn adt(&mut self, id: AdtId) {
-        let source = self.source.adt(id);
-        let mut field = |it: &ir::Field| FieldDecl {
-            name: it.name.clone(),
-            ty: self.ty(it.ty),
-            public: it.public,
-            annotation: it.annotation.clone(),
-        };
-        let adt = Adt {
-            variants: source.variants.iter().map(|variant| variant.fields.iter().map(&mut field).collect()).collect(),
-            name: source.name.clone(),
-            krate: source.krate,
-            variant_names: source.variants.iter().map(|variant| variant.name.clone()).collect(),
-            is_enum: source.is_enum,
-            borrows: source.borrows,
-            destructor: source.destructor.map(|id| self.function(id)),
-        };
-        self.finish();
-        self.tables.add_adt(id, adt);
-    }
-
-    pub(super) fn trait_(&mut self, id: TraitId) {
-        let source = self.source.trait_(id);
-        let declared = Trait {
-            name: source.name.clone(),
-            krate: source.krate,
-            methods: source.methods.iter().map(|method| self.function(*method)).collect(),
-            supertraits: source.supertraits.clone(),
-            impls: self.trait_refs(&self.source.impls(id)),
-            is_sealed: self.source.is_sealed(id),
-        };
-        self.finish();
-        self.tables.add_trait(id, declared);
-    }
-
-    pub(super) fn static_(&mut self, id: StaticId) {
-        let source = self.source.static_(id);
-        let declared = Static {
-            name: source.name.clone(),
-            ty: self.ty(source.ty),
-            initializer: source.initializer.map(|id| self.function(id)),
-            thread_local: source.thread_local,
-            is_mutable: self.source.is_mutable(id),
-            annotation: source.annotation.clone(),
-        };
-        self.finish();
-        self.tables.add_static(id, declared);
-    }
-
-    /// Only for the kinds that [`ir::Program::make_type`] takes.
-    pub(super) fn make_type(&mut self, kind: &Kind<TypeArgs>) -> Ty {
-        let source = |ty: &Ty| self.tables.ty(*ty).source;
-        let kind = match kind {
-            Kind::Tuple(fields) => ir::TyKind::Tuple(self.source_types(fields)),
-            Kind::Slice(element) => ir::TyKind::Slice(source(element)),
-            Kind::Ref { target, mutable } => ir::TyKind::Ref { target: source(target), mutable: *mutable },
-            _ => ir::TyKind::Unknown,
-        };
-        self.ty(self.source.make_type(kind))
-    }
-
-    fn kind(&mut self, source: ir::TyKind) -> Kind<TypeArgs> {
-        match source {
+    fn kind(&mut self, source: &ir::TyKind) -> Kind<TypeArgs> {
+        match *source {
             ir::TyKind::Bool => Kind::Bool,
             ir::TyKind::Char => Kind::Char,
             ir::TyKind::Int { signed } => Kind::Int { signed },
             ir::TyKind::Float => Kind::Float,
             ir::TyKind::Str => Kind::Str,
             ir::TyKind::Never => Kind::Never,
-            ir::TyKind::Tuple(fields) => Kind::Tuple(self.types(&fields)),
+            ir::TyKind::Tuple(ref fields) => Kind::Tuple(self.types(fields)),
             ir::TyKind::Slice(element) => Kind::Slice(self.ty(element)),
             ir::TyKind::Ref { target, mutable } => Kind::Ref { target: self.ty(target), mutable },
             ir::TyKind::RawPointer(target) => Kind::RawPointer(self.ty(target)),
-            ir::TyKind::Adt(id, args) => Kind::Adt(id, self.types(&args)),
-            ir::TyKind::Callable { params, result, is_pointer } => {
-                Kind::Callable { params: self.types(&params), result: self.ty(result), is_pointer }
+            ir::TyKind::Adt(id, ref args) => Kind::Adt(self.adt_id(id), self.types(args)),
+            ir::TyKind::Callable { ref params, result, is_pointer } => {
+                Kind::Callable { params: self.types(params), result: self.ty(result), is_pointer }
             }
             ir::TyKind::Future { output } => Kind::Future { output: self.ty(output) },
-            ir::TyKind::Dyn(id) => Kind::Dyn(id),
+            ir::TyKind::Dyn(id) => Kind::Dyn(id.map(|id| self.trait_id(id))),
             ir::TyKind::Param(index) => Kind::Param(index),
             ir::TyKind::Caller => Kind::Caller,
             ir::TyKind::Unknown => Kind::Unknown,
         }
     }
 
-    fn describe(&mut self, source: &ir::Function) -> Function {
+    pub(super) fn describe(&mut self, source: ir::FnId) -> Function {
+        let source = self.source.function(source);
         let owner = match &source.owner {
             ir::Owner::Module => Owner::Module,
             ir::Owner::Foreign => Owner::Foreign,
             ir::Owner::Inherent(ty) => Owner::Inherent(self.ty(*ty)),
-            ir::Owner::Trait(id) => Owner::Trait(*id),
+            ir::Owner::Trait(id) => Owner::Trait(self.trait_id(*id)),
             ir::Owner::Impl { of, declaration } => Owner::Impl {
-                of: TraitRef { id: of.id, args: self.types(&of.args) },
+                of: TraitRef { id: self.trait_id(of.id), args: self.types(&of.args) },
                 declaration: declaration.map(|id| self.function(id)),
             },
             ir::Owner::Closure => Owner::Closure,
@@ -240,10 +293,10 @@ impl<'p> Importer<'p> {
         })
     }
 
-    fn is_open(&self, kind: &Kind<TypeArgs>) -> bool {
+    fn is_open(&self, kind: &ir::TyKind) -> bool {
         match kind {
-            Kind::Adt(id, _) => self.source.is_open(self.source.adt(*id).krate),
-            Kind::Dyn(Some(id)) => self.source.is_open(self.source.trait_(*id).krate),
+            ir::TyKind::Adt(id, _) => self.source.is_open(self.source.adt(*id).krate),
+            ir::TyKind::Dyn(Some(id)) => self.source.is_open(self.source.trait_(*id).krate),
             _ => false,
         }
     }
@@ -251,6 +304,39 @@ impl<'p> Importer<'p> {
     fn is_local(&self, krate: ir::CrateId) -> bool {
         self.source.krate(krate).in_workspace
     }
+}
+
+fn link<Source: Copy + Eq + Hash, Own: Copy + Eq + Hash>(
+    links: &mut Links<Source, Own>,
+    source: Source,
+    own: Own,
+    identity: u64,
+    question: &Lazy<Question>,
+) -> Link<Own> {
+    let link = Link { own, identity, question: question.clone() };
+    links.add(&link);
+    links.tie(source, own);
+    link
+}
+
+/// The handle of a declaration, which is `next` if it is new.
+fn numbered<Id: Copy + Eq + Hash>(
+    links: &mut Links<Id, Id>,
+    added: &mut Vec<Link<Id>>,
+    (source, next): (Id, Id),
+    identity: impl FnOnce() -> u64,
+    question: &Lazy<Question>,
+) -> Id {
+    links.own(source).unwrap_or_else(|| {
+        let identity = identity();
+        match links.with_identity(identity) {
+            Some(known) => links.tie(source, known),
+            None => {
+                added.push(link(links, source, next, identity, question));
+                next
+            }
+        }
+    })
 }
 
 fn parts_of(kind: &Kind<TypeArgs>) -> Vec<Ty> {

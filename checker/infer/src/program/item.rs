@@ -1,13 +1,14 @@
 //! Types and declarations. `det_check_ir` documents each of them under the same name.
 
 use det_check_ir::{AdtId, Annotation, Contract, CrateId, Entry, Span, TraitId};
+use serde::{Deserialize, Serialize};
 
 use super::ids::{FnId, Ty, TypeArgs};
 
 pub(crate) type TyKind<'a> = Kind<&'a [Ty]>;
 
 /// A kind of type, with its lists of types either borrowed or owned.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Kind<List> {
     Bool,
     Char,
@@ -52,13 +53,13 @@ impl Kind<TypeArgs> {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct TraitRef {
     pub(crate) id: TraitId,
     pub(crate) args: TypeArgs,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Function {
     pub(crate) name: String,
     pub(crate) path: String,
@@ -74,13 +75,13 @@ pub(crate) struct Function {
     pub(crate) derived: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Param {
     pub(crate) name: String,
     pub(crate) ty: Ty,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Owner {
     Module,
     Foreign,
@@ -91,7 +92,7 @@ pub(crate) enum Owner {
     Initializer,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Adt {
     pub(crate) name: String,
     pub(crate) krate: CrateId,
@@ -102,7 +103,7 @@ pub(crate) struct Adt {
     pub(crate) destructor: Option<FnId>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct FieldDecl {
     pub(crate) name: String,
     pub(crate) ty: Ty,
@@ -110,7 +111,7 @@ pub(crate) struct FieldDecl {
     pub(crate) annotation: Option<Annotation>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Trait {
     pub(crate) name: String,
     pub(crate) krate: CrateId,
@@ -121,7 +122,7 @@ pub(crate) struct Trait {
     pub(crate) is_sealed: bool,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Static {
     pub(crate) name: String,
     pub(crate) ty: Ty,
@@ -131,7 +132,7 @@ pub(crate) struct Static {
     pub(crate) annotation: Option<Annotation>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) enum Item {
     Function(FnId),
     Adt(AdtId),

@@ -1,95 +1,95 @@
 //! Questions about the program, from any thread. One that is new goes to the thread that can answer it.
 
+use std::ops::Deref;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, mpsc};
 
 use dashmap::DashMap;
-use det_check_ir::{self as ir, AdtId, Crate, CrateId, Gap, MethodOwner, Span, StaticId, TraitId};
+use det_check_ir::{self as ir, AdtId, Crate, CrateId, MethodOwner, Span, StaticId, TraitId};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::body::{Body, Expr, ExprKind};
 use super::ids::{FnId, Instance, Ty, TypeArgs};
 use super::import::Importer;
 use super::item::{Adt, Function, Item, Kind, Owner, Static, Trait, TraitRef, TyKind};
-use super::tables::Tables;
-use super::translate::import_body;
+use super::journal::{Contents, Journal};
+use super::links::{Outdated, outdated};
+use super::question::{Answer, Question};
+use super::reads::{self, Read};
+use super::start::{self, Edit, Start};
+use super::tables::{BodyRow, Tables};
+use crate::archive::Lazy;
 use crate::limits::STACK_BYTES;
 
-type Question = Box<dyn FnOnce(&mut Importer<'_>) + Send>;
-
-type Choices = DashMap<Instance, Option<Instance>, FxBuildHasher>;
+type Errand = Box<dyn FnOnce(&mut Importer<'_>) + Send>;
 
 pub(crate) struct Program {
-    /// Every function with a body in the workspace, without closures and initialisers.
-    pub(crate) functions: Vec<FnId>,
-    pub(crate) adts: Vec<AdtId>,
-    pub(crate) statics: Vec<StaticId>,
-    pub(crate) traits: Vec<TraitId>,
-    pub(crate) gaps: Vec<Gap>,
-    pub(crate) unknown: Ty,
-    /// The stand-in for each type parameter of an entry point.
-    pub(crate) caller: Ty,
+    contents: Arc<Contents>,
+    /// The front end's handles for the functions and initialisers that an edit has touched.
+    pub(crate) edited: Vec<ir::FnId>,
     tables: Arc<Tables>,
-    questions: mpsc::Sender<Question>,
-    made: DashMap<Kind<TypeArgs>, Ty, FxBuildHasher>,
+    errands: mpsc::Sender<Errand>,
+    answers: DashMap<Question, Answer, FxBuildHasher>,
     substituted: DashMap<TypeArgs, FxHashMap<Ty, Ty>, FxBuildHasher>,
-    resolved: Choices,
-    resolved_elsewhere: Choices,
-    derived: DashMap<(TraitId, AdtId), bool, FxBuildHasher>,
+    is_outdated: AtomicBool,
+}
+
+/// The content of an answer, which is of the given variant.
+macro_rules! answer {
+    ($program:expr, $question:expr, $variant:ident) => {
+        match $program.answer($question) {
+            Answer::$variant(content) => content,
+            _ => unreachable!("a question has one kind of answer"),
+        }
+    };
+}
+
+impl Deref for Program {
+    type Target = Contents;
+
+    fn deref(&self) -> &Contents {
+        &self.contents
+    }
 }
 
 impl Program {
-    /// Reads every body, and then runs `work` on a thread with a large stack while this thread answers
-    /// what is still asked. `on_body` hears how many bodies of how many have been read.
+    /// Reads every body, or else the edited ones, and then runs `work` on a thread with a large stack while this thread
+    /// answers what is still asked. `on_body` hears how many bodies of how many have been read.
     pub(crate) fn serve<R: Send>(
         source: &dyn ir::Program,
+        edit: Option<Edit<'_>>,
         on_body: &dyn Fn(usize, usize),
         work: impl FnOnce(&Program) -> R + Send,
     ) -> R {
-        let mut importer = Importer::new(source, Arc::default());
-        let (questions, asked) = mpsc::channel();
-        let program = Program::read(&mut importer, questions, on_body);
+        let mut importer = Importer::new(source);
+        let Start { contents, answers: known, edited } = match edit {
+            Some(edit) => start::after(&mut importer, edit),
+            None => start::afresh(&mut importer, on_body),
+        };
+        let ((errands, sent), (answers, substituted, is_outdated)) = (mpsc::channel(), Default::default());
+        let tables = importer.tables.clone();
+        let program = Program { contents, edited, tables, errands, answers, substituted, is_outdated };
+        known.into_iter().for_each(|(question, answer)| program.learn(question, answer));
         std::thread::scope(|scope| {
             let worker =
                 std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, move || work(&program));
-            // The questions end when the worker drops the program.
-            asked.into_iter().for_each(|question| question(&mut importer));
+            // The errands end when the worker drops the program.
+            sent.into_iter().for_each(|errand| errand(&mut importer));
             worker.expect("the system can start a thread").join().unwrap_or_else(|payload| resume_unwind(payload))
         })
     }
 
-    fn read(importer: &mut Importer<'_>, questions: mpsc::Sender<Question>, on_body: &dyn Fn(usize, usize)) -> Program {
-        let source = importer.source;
-        let (listed, statics) = (source.functions(), source.statics());
-        let mut functions = Vec::new();
-        for id in listed.iter() {
-            functions.push(importer.function(*id));
-            import_body(importer, functions[functions.len() - 1]);
-            on_body(functions.len(), listed.len());
+    /// Unwinds with [`Outdated`] if a question has done so, which whoever asked it may have caught.
+    pub(crate) fn confirm(&self) {
+        if self.is_outdated.load(Relaxed) {
+            outdated();
         }
-        for initializer in statics.iter().filter_map(|id| source.static_(*id).initializer) {
-            let id = importer.function(initializer);
-            import_body(importer, id);
-        }
-        functions.sort_unstable();
-        let (unknown, caller) = (importer.make_type(&Kind::Unknown), importer.ty(source.caller_type()));
-        importer.finish();
-        Program {
-            functions,
-            adts: source.adts().to_vec(),
-            statics: statics.to_vec(),
-            traits: source.traits().to_vec(),
-            gaps: source.gaps(),
-            unknown,
-            caller,
-            tables: importer.tables.clone(),
-            questions,
-            made: DashMap::default(),
-            substituted: DashMap::default(),
-            resolved: DashMap::default(),
-            resolved_elsewhere: DashMap::default(),
-            derived: DashMap::default(),
-        }
+    }
+
+    /// What this run has learned, unless the front end's identities do not last.
+    pub(crate) fn take_journal(&self) -> Option<Journal> {
+        self.digest.map(|_| self.ask(|it| std::mem::take(&mut it.journal)))
     }
 
     pub(crate) fn krate(&self, id: CrateId) -> &Crate {
@@ -102,10 +102,11 @@ impl Program {
     }
 
     fn crate_row(&self, id: CrateId) -> &(Crate, bool) {
-        let import = move |it: &mut Importer<'_>| {
-            it.tables.add_crate(id, Crate::clone(&it.source.krate(id)), it.source.is_open(id))
-        };
-        self.row(|tables| tables.krate(id), import)
+        let known = || self.tables.krate(id)?.get();
+        known().unwrap_or_else(|| {
+            self.ask(move |it| it.tables.add_crate(id, Crate::clone(&it.source.krate(id)), it.source.is_open(id)));
+            known().expect("it has just been imported")
+        })
     }
 
     pub(crate) fn function(&self, id: FnId) -> &Function {
@@ -114,19 +115,47 @@ impl Program {
 
     /// Absent outside the workspace and the open dependencies, and for a declaration without a body.
     pub(crate) fn body(&self, id: FnId) -> Option<&Body> {
-        self.row(|tables| Some(&tables.function(id).body), move |it| import_body(it, id)).as_ref()
+        let row = self.body_row(id)?;
+        if row.in_workspace {
+            reads::note(Read::Body(id));
+        }
+        Some(&row.body)
     }
 
     pub(crate) fn own_body(&self, id: FnId) -> Option<&Body> {
-        self.krate(self.function(id).krate).in_workspace.then(|| self.body(id))?
+        self.has_own_body(id).then(|| self.body(id))?
+    }
+
+    pub(crate) fn has_own_body(&self, id: FnId) -> bool {
+        self.krate(self.function(id).krate).in_workspace && self.body_row(id).is_some()
+    }
+
+    /// The types of the first variables of a body. Unlike the body, they are no [`Read`].
+    pub(crate) fn body_params(&self, id: FnId) -> Option<&[Ty]> {
+        self.body_row(id).map(|row| &*row.params)
+    }
+
+    /// The number of expressions of a body. Whoever keeps a result must look after this by itself.
+    pub(crate) fn body_size(&self, id: FnId) -> Option<u32> {
+        self.body_row(id).map(|row| row.size)
+    }
+
+    /// It is equal to an earlier one exactly if the body has only moved since.
+    pub(crate) fn body_version(&self, id: FnId) -> Option<&Lazy<Body>> {
+        self.body_row(id).map(|row| &row.body)
+    }
+
+    fn body_row(&self, id: FnId) -> Option<&BodyRow> {
+        self.row(|tables| Some(&tables.function(id).body), Question::Body(id)).as_ref()
     }
 
     /// Lets the front end type several bodies at once.
     pub(crate) fn expect_bodies(&self, ids: impl Iterator<Item = FnId>) {
-        let rows = ids.map(|id| self.tables.function(id)).filter(|row| row.body.get().is_none());
-        let unread: Vec<_> = rows.map(|row| row.source).collect();
+        let unread: Vec<_> = ids.filter(|id| self.tables.function(*id).body.get().is_none()).collect();
         if unread.len() > 1 {
-            self.ask(move |it| it.source.expect_bodies(&unread));
+            self.ask(move |it| {
+                it.source.expect_bodies(&Vec::from_iter(unread.iter().map(|id| it.source_function(*id))))
+            });
         }
     }
 
@@ -166,21 +195,19 @@ impl Program {
     }
 
     pub(crate) fn adt(&self, id: AdtId) -> &Adt {
-        self.row(|tables| tables.adt(id), move |it| it.adt(id))
+        self.row(|tables| tables.adt(id), Question::Adt(id))
     }
 
     pub(crate) fn trait_(&self, id: TraitId) -> &Trait {
-        self.row(|tables| tables.trait_(id), move |it| it.trait_(id))
+        self.row(|tables| tables.trait_(id), Question::Trait(id))
     }
 
     pub(crate) fn static_(&self, id: StaticId) -> &Static {
-        self.row(|tables| tables.static_(id), move |it| it.static_(id))
+        self.row(|tables| tables.static_(id), Question::Static(id))
     }
 
     pub(crate) fn bounds(&self, id: FnId) -> &[TraitRef] {
-        let row = self.tables.function(id);
-        let source = row.source;
-        row.bounds.get_or_init(|| self.ask(move |it| it.trait_refs(&it.source.bounds(source))))
+        self.tables.function(id).bounds.get_or_init(|| answer!(self, Question::Bounds(id), Traits))
     }
 
     pub(crate) fn kind(&self, ty: Ty) -> TyKind<'_> {
@@ -220,13 +247,7 @@ impl Program {
 
     /// A tuple, a slice or a reference.
     pub(crate) fn make_type(&self, kind: Kind<TypeArgs>) -> Ty {
-        let known = self.made.get(&kind).map(|ty| *ty);
-        known.unwrap_or_else(|| {
-            let asked = kind.clone();
-            let ty = self.ask(move |it| it.make_type(&asked));
-            self.made.insert(kind, ty);
-            ty
-        })
+        answer!(self, Question::MakeType(kind), Type).unwrap_or(self.unknown)
     }
 
     pub(crate) fn substitute(&self, ty: Ty, args: &[Ty]) -> Ty {
@@ -251,27 +272,17 @@ impl Program {
         if let Some(known) = self.substituted.get(args) {
             found.extend(types.iter().filter_map(|ty| Some((*ty, *known.get(ty)?))));
         }
-        let (missing, asked): (Vec<_>, _) =
-            (types.iter().copied().filter(|ty| !found.contains_key(ty)).collect(), TypeArgs::from(args));
+        let missing: Vec<_> = types.iter().copied().filter(|ty| !found.contains_key(ty)).collect();
         if !missing.is_empty() {
-            let answers: Vec<_> = self.ask(move |it| {
-                let args = it.source_types(&asked);
-                missing
-                    .into_iter()
-                    .map(|ty| (ty, it.ty(it.source.substitute(it.tables.ty(ty).source, &args))))
-                    .collect()
-            });
-            self.substituted.entry(args.into()).or_default().extend(answers.iter().copied());
-            found.extend(answers);
+            let question = Question::Substitute { types: missing.as_slice().into(), args: args.into() };
+            found.extend(missing.into_iter().zip(answer!(self, question, Types).iter().copied()));
         }
         found
     }
 
     /// `<ty as IntoIterator>::Item`, if there is one.
     pub(crate) fn item_type(&self, ty: Ty) -> Option<Ty> {
-        let row = self.tables.ty(ty);
-        let source = row.source;
-        *row.item.get_or_init(|| self.ask(move |it| it.source.item_type(source).map(|item| it.ty(item))))
+        *self.tables.ty(ty).item.get_or_init(|| answer!(self, Question::ItemType(ty), Type))
     }
 
     /// The workspace's code for a trait method at these type arguments.
@@ -284,7 +295,7 @@ impl Program {
         if declared.impls.is_empty() || !may_be_local() {
             return None;
         }
-        self.choose(&self.resolved, method, |source, method, args| source.resolve(method, args))
+        answer!(self, Question::Resolve(method.clone()), Instance)
     }
 
     /// The code of an open dependency for a trait method at these type arguments.
@@ -293,48 +304,23 @@ impl Program {
         if !self.is_open(function.krate) && !method.args.iter().any(|ty| self.may_be_open(*ty)) {
             return None;
         }
-        self.choose(&self.resolved_elsewhere, method, |source, method, args| {
-            source.resolve_in_dependencies(method, args)
-        })
-    }
-
-    fn choose(
-        &self,
-        chosen: &Choices,
-        method: &Instance,
-        question: fn(&dyn ir::Program, ir::FnId, &ir::TypeArgs) -> Option<ir::Instance>,
-    ) -> Option<Instance> {
-        let known = chosen.get(method).map(|known| known.clone());
-        known.unwrap_or_else(|| {
-            let asked = method.clone();
-            let answer = self.ask(move |it| {
-                let answer =
-                    question(it.source, it.tables.function(asked.function).source, &it.source_types(&asked.args));
-                answer.map(|answer| it.instance(&answer))
-            });
-            chosen.insert(method.clone(), answer.clone());
-            answer
-        })
+        answer!(self, Question::ResolveInDependencies(method.clone()), Instance)
     }
 
     /// The types that an open dependency implements its own trait for.
     pub(crate) fn implementors(&self, id: TraitId) -> Vec<Ty> {
-        let mut all: Vec<_> = self.ask(move |it| it.types(&it.source.implementors(id)).to_vec());
+        let mut all = answer!(self, Question::Implementors(id), Types).to_vec();
         all.sort_unstable();
         all
     }
 
     pub(crate) fn derives(&self, id: TraitId, adt: AdtId) -> bool {
-        let known = self.derived.get(&(id, adt)).map(|it| *it);
-        known.unwrap_or_else(|| {
-            let answer = self.ask(move |it| it.source.derives(id, adt));
-            self.derived.insert((id, adt), answer);
-            answer
-        })
+        answer!(self, Question::Derives(id, adt), Flag)
     }
 
-    pub(crate) fn place(&self, span: Span) -> Option<String> {
-        self.ask(move |it| it.source.place(span))
+    /// That of a span in a function of an open dependency.
+    pub(crate) fn place(&self, function: FnId, span: Span) -> Option<String> {
+        span.file.is_foreign().then(|| answer!(self, Question::Place(function, span), Text))?
     }
 
     pub(crate) fn note(&self, id: CrateId) -> Option<String> {
@@ -347,21 +333,19 @@ impl Program {
 
     /// What a path names: one item for each version of its crate in the build.
     pub(crate) fn lookup(&self, path: &str) -> Vec<Item> {
-        let path = path.to_owned();
-        self.ask(move |it| it.source.lookup(&path).into_iter().map(|item| it.item(item)).collect())
+        answer!(self, Question::Lookup(path.to_owned()), Items)
     }
 
     pub(crate) fn idle_qualifiers(&self) -> Vec<(ir::Annotation, CrateId)> {
-        self.ask(|it| it.source.idle_qualifiers())
+        answer!(self, Question::IdleQualifiers, Qualifiers)
     }
 
     pub(crate) fn lacks_ord(&self, ty: Ty) -> bool {
-        let source = self.tables.ty(ty).source;
-        self.ask(move |it| it.source.lacks_ord(source))
+        answer!(self, Question::LacksOrd(ty), Flag)
     }
 
     pub(crate) fn field_span(&self, adt: AdtId, variant: u32, index: u32) -> Option<Span> {
-        self.ask(move |it| it.source.field_span(adt, variant, index))
+        answer!(self, Question::FieldSpan(adt, variant, index), Span)
     }
 
     pub(crate) fn crates_named(&self, name: &str) -> Vec<CrateId> {
@@ -370,32 +354,53 @@ impl Program {
     }
 
     pub(crate) fn method_names(&self, owner: MethodOwner<'static>) -> Vec<String> {
-        self.ask(move |it| it.source.method_names(owner))
+        self.ask(move |it| match owner {
+            MethodOwner::Adt(id) => it.source.method_names(MethodOwner::Adt(it.source_adt(id))),
+            built_in => it.source.method_names(built_in),
+        })
     }
 
-    fn row<'s, T>(
-        &'s self,
-        find: impl Fn(&'s Tables) -> Option<&'s OnceLock<T>>,
-        import: impl FnOnce(&mut Importer<'_>) + Send + 'static,
-    ) -> &'s T {
+    fn row<'s, T>(&'s self, find: impl Fn(&'s Tables) -> Option<&'s OnceLock<T>>, question: Question) -> &'s T {
         let known = || find(&self.tables)?.get();
         known().unwrap_or_else(|| {
-            self.ask(import);
+            self.ask(move |it| it.ask(question));
             known().expect("it has just been imported")
         })
+    }
+
+    fn answer(&self, question: Question) -> Answer {
+        let known = self.answers.get(&question).map(|it| it.clone());
+        known.unwrap_or_else(|| {
+            let asked = question.clone();
+            let answer = self.ask(move |it| it.ask(asked));
+            self.learn(question, answer.clone());
+            answer
+        })
+    }
+
+    fn learn(&self, question: Question, answer: Answer) {
+        match (question, answer) {
+            (Question::Substitute { types, args }, Answer::Types(results)) => {
+                self.substituted.entry(args).or_default().extend(types.iter().copied().zip(results.iter().copied()));
+            }
+            (question, answer) => _ = self.answers.insert(question, answer),
+        }
     }
 
     /// A panic in the answer goes on in the thread that asked.
     fn ask<R: Send + 'static>(&self, question: impl FnOnce(&mut Importer<'_>) -> R + Send + 'static) -> R {
         let (reply, answer) = mpsc::sync_channel(1);
-        let question: Question = Box::new(move |importer| {
+        let errand: Errand = Box::new(move |importer| {
             _ = reply.send(catch_unwind(AssertUnwindSafe(|| {
                 let answer = question(importer);
                 importer.finish();
                 answer
             })));
         });
-        self.questions.send(question).expect("questions are answered for as long as the program exists");
-        answer.recv().expect("each question is answered").unwrap_or_else(|payload| resume_unwind(payload))
+        self.errands.send(errand).expect("questions are answered for as long as the program exists");
+        answer.recv().expect("each question is answered").unwrap_or_else(|payload| {
+            self.is_outdated.fetch_or(payload.is::<Outdated>(), Relaxed);
+            resume_unwind(payload)
+        })
     }
 }

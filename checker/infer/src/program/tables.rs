@@ -1,14 +1,16 @@
 //! The answers that have been imported so far, which any thread can read.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use dashmap::DashMap;
-use det_check_ir::{self as ir, AdtId, Crate, CrateId, StaticId, TraitId};
+use det_check_ir::{AdtId, Crate, CrateId, StaticId, TraitId};
 use rustc_hash::FxBuildHasher;
+use serde::{Deserialize, Serialize};
 
 use super::body::Body;
 use super::ids::{FnId, Instance, Ty, TypeArgs};
 use super::item::{Adt, Function, Kind, Static, Trait, TraitRef};
+use crate::archive::Lazy;
 
 #[derive(Default)]
 pub(super) struct Tables {
@@ -16,15 +18,15 @@ pub(super) struct Tables {
     pub(super) functions: boxcar::Vec<FunctionRow>,
     /// Each with whether it is an open dependency.
     crates: Sparse<(Crate, bool)>,
-    adts: Sparse<Adt>,
-    traits: Sparse<Trait>,
-    statics: boxcar::Vec<OnceLock<Static>>,
+    adts: Sparse<Arc<Adt>>,
+    traits: Sparse<Arc<Trait>>,
+    statics: boxcar::Vec<OnceLock<Arc<Static>>>,
     /// The numbers of statics lie far apart.
     static_rows: DashMap<StaticId, usize, FxBuildHasher>,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct TypeRow {
-    pub(super) source: ir::Ty,
     pub(super) kind: Kind<TypeArgs>,
     pub(super) code: Option<Instance>,
     pub(super) depth: u32,
@@ -34,17 +36,28 @@ pub(super) struct TypeRow {
     pub(super) may_be_local: bool,
     /// It names a type or a trait of an open dependency.
     pub(super) may_be_open: bool,
+    #[serde(skip)]
     pub(super) item: OnceLock<Option<Ty>>,
 }
 
+#[derive(Default)]
 pub(super) struct FunctionRow {
-    pub(super) source: ir::FnId,
-    pub(super) function: OnceLock<Function>,
-    pub(super) body: OnceLock<Option<Body>>,
+    pub(super) function: OnceLock<Arc<Function>>,
+    pub(super) body: OnceLock<Option<BodyRow>>,
     pub(super) bounds: OnceLock<Vec<TraitRef>>,
 }
 
-/// Rows by a number that the front end chose, each of which is filled when it is first needed.
+/// A body, and what its callers need of it.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct BodyRow {
+    pub(super) body: Lazy<Body>,
+    /// An edit never changes them.
+    pub(super) params: TypeArgs,
+    pub(super) size: u32,
+    pub(super) in_workspace: bool,
+}
+
+/// Rows by number, each of which is filled when it is first needed.
 struct Sparse<T>(boxcar::Vec<OnceLock<T>>);
 
 impl Tables {
@@ -60,15 +73,15 @@ impl Tables {
         self.crates.0.get(id.0 as usize)
     }
 
-    pub(super) fn adt(&self, id: AdtId) -> Option<&OnceLock<Adt>> {
+    pub(super) fn adt(&self, id: AdtId) -> Option<&OnceLock<Arc<Adt>>> {
         self.adts.0.get(id.0 as usize)
     }
 
-    pub(super) fn trait_(&self, id: TraitId) -> Option<&OnceLock<Trait>> {
+    pub(super) fn trait_(&self, id: TraitId) -> Option<&OnceLock<Arc<Trait>>> {
         self.traits.0.get(id.0 as usize)
     }
 
-    pub(super) fn static_(&self, id: StaticId) -> Option<&OnceLock<Static>> {
+    pub(super) fn static_(&self, id: StaticId) -> Option<&OnceLock<Arc<Static>>> {
         self.statics.get(*self.static_rows.get(&id)?)
     }
 
@@ -76,26 +89,28 @@ impl Tables {
         self.crates.fill(id.0, (krate, is_open));
     }
 
-    pub(super) fn add_adt(&self, id: AdtId, adt: Adt) {
-        self.adts.fill(id.0, adt);
+    /// This and the next two return whether the row is new.
+    pub(super) fn add_adt(&self, id: AdtId, adt: &Arc<Adt>) -> bool {
+        self.adts.fill(id.0, adt.clone())
     }
 
-    pub(super) fn add_trait(&self, id: TraitId, declared: Trait) {
-        self.traits.fill(id.0, declared);
+    pub(super) fn add_trait(&self, id: TraitId, declared: &Arc<Trait>) -> bool {
+        self.traits.fill(id.0, declared.clone())
     }
 
-    pub(super) fn add_static(&self, id: StaticId, declared: Static) {
-        self.static_rows.entry(id).or_insert_with(|| self.statics.push(declared.into()));
+    pub(super) fn add_static(&self, id: StaticId, declared: &Arc<Static>) -> bool {
+        let row = *self.static_rows.entry(id).or_insert_with(|| self.statics.push(OnceLock::new()));
+        self.statics[row].set(declared.clone()).is_ok()
     }
 }
 
 impl<T> Sparse<T> {
     /// Only the importing thread calls this.
-    fn fill(&self, number: u32, row: T) {
+    fn fill(&self, number: u32, row: T) -> bool {
         while self.0.count() <= number as usize {
             self.0.push(OnceLock::new());
         }
-        self.0[number as usize].get_or_init(|| row);
+        self.0[number as usize].set(row).is_ok()
     }
 }
 

@@ -1,37 +1,36 @@
 //! Copying a body out of a [`det_check_ir::Program`], and numbering its expressions.
 
+use std::collections::hash_map::Entry;
+use std::mem::discriminant;
+
 use det_check_ir as ir;
 use det_check_ir::constant::{Known, returned_literals};
+use rustc_hash::FxHashMap;
 
 use super::body::{Arm, Block, Body, Cast, Expr, ExprKind, Literal, LocalDecl, Pattern, Statement, Walk, WalkSource};
 use super::ids::{ExprId, FnId, Instance, Ty, hash_of};
 use super::import::Importer;
+use super::tables::BodyRow;
+use crate::archive::Lazy;
 
-/// Imports the body of a function, if it has one, and those of its closures and constants.
-pub(super) fn import_body(importer: &mut Importer<'_>, id: FnId) {
-    let mut pending = vec![id];
-    while let Some(id) = pending.pop() {
-        let row = importer.tables.function(id);
-        if row.body.get().is_some() {
-            continue;
-        }
-        let body = importer.source.body(row.source).map(|source| {
-            let function = importer.source.function(importer.tables.function(id).source);
-            let is_editable =
-                importer.source.krate(function.krate).in_workspace && function.owner != ir::Owner::Initializer;
-            let scope = is_editable.then(|| (hash_of(&function.path), returned_literals(&function.owner, &source)));
-            Translation { importer, scope, next_id: 0, generic_types: Vec::new(), needed: &mut pending }.body(&source)
-        });
-        importer.finish();
-        importer.tables.function(id).body.get_or_init(|| body);
-    }
+/// The body of a function, if it has one. Its closures and the workspace's constants in it are added to `needed`.
+pub(super) fn translate(importer: &mut Importer<'_>, id: ir::FnId, needed: &mut Vec<FnId>) -> Option<BodyRow> {
+    let (source, function) = (importer.source.body(id)?, importer.source.function(id));
+    let in_workspace = importer.source.krate(function.krate).in_workspace;
+    let is_editable = in_workspace && function.owner != ir::Owner::Initializer;
+    let scope = is_editable.then(|| (hash_of(&function.path), returned_literals(&function.owner, &source)));
+    let body =
+        Translation { importer, scope, marks: FxHashMap::default(), generic_types: Vec::new(), needed }.body(&source);
+    let params = body.locals[..body.params as usize].iter().map(|it| it.ty).collect();
+    Some(BodyRow { params, size: body.size(), in_workspace, body: Lazy::new(body) })
 }
 
 struct Translation<'t, 'p> {
     importer: &'t mut Importer<'p>,
     /// For the workspace's code, what stands for the function's path, and the literals that it returns.
     scope: Option<(u64, Vec<&'t ir::Expr>)>,
-    next_id: u32,
+    /// The mark of each expression so far, and how many others have wanted it.
+    marks: FxHashMap<u32, u32>,
     generic_types: Vec<Ty>,
     needed: &'t mut Vec<FnId>,
 }
@@ -66,8 +65,20 @@ impl Translation<'_, '_> {
 
     fn expr(&mut self, source: &ir::Expr) -> Expr {
         let kind = self.number(source).map_or_else(|| self.kind(&source.kind), ExprKind::Literal);
-        self.next_id += 1;
-        Expr { kind, ty: self.ty(source.ty), span: source.span, id: ExprId(self.next_id - 1) }
+        let ty = self.ty(source.ty);
+        Expr { id: self.next_id(&kind, ty), kind, ty, span: source.span }
+    }
+
+    /// A mark only follows from the earlier expressions that are much like this one.
+    fn next_id(&mut self, kind: &ExprKind, ty: Ty) -> ExprId {
+        let callee = if let ExprKind::Call { callee, .. } = kind { Some(callee.function) } else { None };
+        let (position, mut mark) = (self.marks.len() as u32, hash_of((discriminant(kind), ty, callee)) as u32);
+        while let Entry::Occupied(mut wanted) = self.marks.entry(mark) {
+            *wanted.get_mut() += 1;
+            mark = hash_of((mark, wanted.get())) as u32;
+        }
+        self.marks.insert(mark, 0);
+        ExprId { position, mark }
     }
 
     /// A number of which only the identity is used, so that its value can be edited without a new analysis.
@@ -97,7 +108,7 @@ impl Translation<'_, '_> {
         use ir::ExprKind as From;
         match source {
             From::Local(local) => ExprKind::Local(*local),
-            From::Static(id) => ExprKind::Static(*id),
+            From::Static(id) => ExprKind::Static(self.importer.static_id(*id)),
             From::Temporary(local, value) => ExprKind::Temporary(*local, self.one(value)),
             From::Field { base, index, count } => {
                 ExprKind::Field { base: self.one(base), index: *index, count: *count }

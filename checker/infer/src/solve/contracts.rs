@@ -3,8 +3,8 @@
 use det_check_ir::Determinism;
 
 use super::host::{Hosts, Purpose, host};
-use super::solver::Solver;
 use super::supply::deterministic_arguments;
+use super::witness::Witness;
 use crate::body::contracts::function;
 use crate::body::frame::{Typed, values_of};
 use crate::body::{apply, outputs};
@@ -13,8 +13,8 @@ use crate::facts::{Checking, Facts, Fixed};
 use crate::program::{FnId, Param, TyKind};
 
 /// Calls a function on its declared parameters, once for each meaning of `poly_det`.
-pub(crate) fn check_body(solver: &Solver<'_>, id: FnId, statics: &Store) -> Hosts {
-    let Facts { contracts, types, program, .. } = solver.facts;
+pub(crate) fn check_body(witness: &Witness<'_>, id: FnId, statics: &Store) -> Hosts {
+    let Facts { contracts, types, program, .. } = witness.facts;
     let (terms, function) = (contracts.terms(id), program.function(id));
     let declared = |at| terms.as_ref().and_then(|terms| terms.param(at));
     let is_table = |(at, param): (usize, &Param)| {
@@ -28,7 +28,7 @@ pub(crate) fn check_body(solver: &Solver<'_>, id: FnId, statics: &Store) -> Host
             (Some(_), Determinism::NonDet) => true,
         };
     let check = |variable| {
-        let mut frame = host(solver, id, statics)?;
+        let mut frame = host(witness, id, statics)?;
         let mut args = deterministic_arguments(&mut frame);
         for (at, arg) in args.iter_mut().enumerate() {
             if let Some((terms, declared)) = terms.as_ref().zip(declared(at)) {
@@ -42,7 +42,7 @@ pub(crate) fn check_body(solver: &Solver<'_>, id: FnId, statics: &Store) -> Host
             frame.run_future(&Typed::new(result, ty), output);
         }
         outputs::flush(&mut frame);
-        Some((Purpose::Contracts, frame.evidence))
+        Some((Purpose::Contracts, frame.observations.into()))
     };
     Fixed::LEVELS.into_iter().filter(has_meaning).filter_map(check).collect()
 }

@@ -2,6 +2,7 @@
 
 use det_check_ir::Entry;
 use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
 
 use crate::facts::Facts;
 use crate::program::{ExprKind, FnId, Owner, Program};
@@ -18,7 +19,7 @@ pub(crate) struct Entries {
 }
 
 /// How a function is started.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Hash, Serialize, Deserialize)]
 pub(crate) enum Start {
     /// Its result is the verdict of a program or a test.
     Program,
@@ -66,8 +67,7 @@ impl Entries {
         let program = facts.program;
         let started = self.alone.iter().chain(&self.together).map(|(id, _)| *id).chain(self.checked.iter().copied());
         let initializers = program.statics.iter().filter_map(|id| program.static_(*id).initializer);
-        let with_a_body =
-            started.chain(initializers).chain([facts.probe.0]).filter(|id| program.own_body(*id).is_some());
+        let with_a_body = started.chain(initializers).chain([facts.probe.0]).filter(|id| program.has_own_body(*id));
         let drops = facts.types.thread_locals_to_drop().map(|(_, ty)| Subject::Drop(ty));
         with_a_body.map(|id| Subject::Body(program.any_instance(id))).chain(drops).collect()
     }
@@ -84,7 +84,7 @@ fn referenced(program: &Program) -> FxHashSet<FnId> {
                 && callee.function != owner
                 && named.insert(callee.function)
                 && program.function(callee.function).owner == Owner::Initializer
-                && program.own_body(callee.function).is_some()
+                && program.has_own_body(callee.function)
             {
                 pending.push(callee.function);
             }

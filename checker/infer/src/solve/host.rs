@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use det_check_ir::spec::{Class, Role};
 use det_check_ir::{ApiExit, Sink, StaticId, StepKind};
 use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
 
 use super::entries::Start;
-use super::solver::Solver;
 use super::supply::{add_to_lost_cells, lasting};
+use super::witness::{Rows, Witness};
 use crate::body::contracts::member;
 use crate::body::export::Export;
 use crate::body::frame::{Frame, Typed};
@@ -18,11 +19,12 @@ use crate::body::{apply, control, export, memory, outputs};
 use crate::domain::{FieldIndex, Hop, InputPath, Keys, Location, Noting, Rewrite, Root, Slot, Store, Taint, Value};
 use crate::facts::Content;
 use crate::limits::{DEEPEST_GROWING_TYPE, DEEPEST_NESTING, MOST_EXPORTED_PARTS};
+use crate::program::reads::{self, Read};
 use crate::program::{FnId, Ty, TyKind};
 use crate::summary::{Channel, Evidence};
 
 /// What counts of all that a host leads to.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) enum Purpose {
     Program,
     /// The same, reached from this exported function or macro.
@@ -44,18 +46,23 @@ pub(super) struct Ended {
     pub(super) used: BTreeSet<Location>,
 }
 
-pub(super) fn host<'s>(solver: &'s Solver<'s>, id: FnId, store: &Store) -> Option<Frame<'s>> {
-    let program = solver.facts.program;
+pub(super) fn host<'s>(witness: &'s Witness<'s>, id: FnId, store: &Store) -> Option<Frame<'s>> {
+    let program = witness.facts.program;
     let span = program.function(id).span.or_else(|| Some(program.body(id)?.value.span))?;
-    let mut frame = bare_frame(solver.facts, solver, program.any_instance(id), span);
+    let mut frame = bare_frame(witness.facts, witness, program.any_instance(id), span);
     (frame.store, frame.is_derived, frame.obligations.is_host) = (store.clone(), false, true);
     control::open(&mut frame, None);
     Some(frame)
 }
 
+/// The hosts with their callees under the numbers of the solver's table.
+pub(super) fn in_table(hosts: &Hosts, rows: &Rows) -> Hosts {
+    hosts.iter().map(|(purpose, evidence)| (*purpose, evidence.renumbered(|it| rows.of(it, &[])))).collect()
+}
+
 /// The statics as their initialisers leave them. One may read another, so that is repeated.
-pub(super) fn initial_statics(solver: &Solver<'_>) -> (Store, Hosts) {
-    let facts = solver.facts;
+pub(super) fn initial_statics(witness: &Witness<'_>) -> (Store, Hosts) {
+    let facts = witness.facts;
     let is_state = |id: &&StaticId| facts.bodies.constant_static(**id).is_none();
     let (mut statics, mut hosts) = (Store::empty(), Hosts::new());
     for _ in 0..DEEPEST_NESTING {
@@ -63,7 +70,9 @@ pub(super) fn initial_statics(solver: &Solver<'_>) -> (Store, Hosts) {
         hosts.clear();
         for id in facts.program.statics.iter().filter(is_state) {
             let declared = facts.program.static_(*id);
-            let Some(mut frame) = declared.initializer.and_then(|it| host(solver, it, &statics)) else { continue };
+            let Some(mut frame) = declared.initializer.and_then(|it| host(witness, it, &statics)) else { continue };
+            // The frame is at the static's name, which an edit can only replace together with the body.
+            reads::note(Read::Body(frame.instance.function));
             let own = Location::Input(InputPath::new(Root::Static(*id)));
             let cells = statics.reachable(statics.get(own).map(|slot| &slot.value));
             frame.store.retain(|location| !cells.contains(&location));
@@ -76,7 +85,7 @@ pub(super) fn initial_statics(solver: &Solver<'_>) -> (Store, Hosts) {
                 next.set(location, Slot { value: slot.value.without_inputs().without_plain_parts().or_det(), ..slot });
             }
             outputs::flush(&mut frame);
-            hosts.push((Purpose::Program, frame.evidence));
+            hosts.push((Purpose::Program, frame.observations.into()));
         }
         if std::mem::replace(&mut statics, next) == statics {
             break;
@@ -127,7 +136,7 @@ pub(super) fn start(mut frame: Frame<'_>, start: Start, args: &[Typed]) -> Ended
     let cells = store.reachable(store.inputs().iter().map(|(_, slot)| &slot.value));
     store.retain(|location| location.input().is_some() || cells.contains(&location));
     (store.output_so_far, store.printing_threads) = Default::default();
-    Ended { evidence: frame.evidence, store, kept, used }
+    Ended { evidence: frame.observations.into(), store, kept, used }
 }
 
 /// Shows the caller a function's result, and what it wrote through the arguments.

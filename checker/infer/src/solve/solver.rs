@@ -8,21 +8,26 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use dashmap::DashMap;
-use det_check_ir::TraitId;
 use rustc_hash::FxBuildHasher;
 
-use super::worklist::{self, Lower, Solution, Solved};
+use super::witness::{Context, Lower, Witnessed};
+use super::worklist::{self, Group, Solved};
+use crate::archive::Lazy;
 use crate::domain::Code;
 use crate::facts::Facts;
 use crate::graph::CallGraph;
-use crate::limits::{LARGEST_GROUP_SOLVED_AGAIN, LARGEST_SPECIALISED_GROUP};
-use crate::program::Ty;
-use crate::summary::{Request, Signature, Subject, Summaries, Summary, SummaryId};
+use crate::limits::LARGEST_GROUP_SOLVED_AGAIN;
+use crate::shelf::Shelf;
+use crate::summary::{Request, Subject, Summary, SummaryId};
+
+pub(crate) type Groups = Shelf<Vec<Request>, Witnessed<Group>>;
 
 pub(crate) struct Solver<'a> {
     pub(crate) facts: Facts<'a>,
     pub(crate) graph: &'a CallGraph,
-    table: Solution,
+    groups: &'a Groups,
+    /// A row for each [`SummaryId`].
+    table: boxcar::Vec<OnceLock<Solved>>,
     general: Vec<OnceLock<Members>>,
     specialised: DashMap<Request, Arc<OnceLock<SummaryId>>, FxBuildHasher>,
     /// Calls of unknown code, by the height below which they take the summaries of others.
@@ -63,12 +68,13 @@ enum Role {
 }
 
 impl<'a> Solver<'a> {
-    pub(crate) fn new(facts: Facts<'a>, graph: &'a CallGraph) -> Solver<'a> {
+    pub(crate) fn new(facts: Facts<'a>, graph: &'a CallGraph, groups: &'a Groups) -> Solver<'a> {
         let general = graph.components.iter().map(|_| OnceLock::new()).collect();
         Solver {
             facts,
             graph,
-            table: Solution::default(),
+            groups,
+            table: boxcar::Vec::new(),
             general,
             specialised: DashMap::default(),
             borrowed: DashMap::default(),
@@ -112,6 +118,23 @@ impl<'a> Solver<'a> {
         self.table.iter().filter_map(|(_, row)| row.get())
     }
 
+    /// For whatever starts the program, which is above all summaries.
+    pub(super) fn context(&self) -> Context<'_> {
+        Context { facts: self.facts, graph: self.graph, lower: self }
+    }
+
+    fn solve(&self, lower: &Below<'_>, roots: Vec<Request>) -> Vec<SummaryId> {
+        let (group, rows) = Context { lower, ..self.context() }.remembering(self.groups, roots, |witness, roots| {
+            worklist::solve(witness, roots).sharing_with(self.groups.earlier(roots).next().map(|it| &it.value.value))
+        });
+        let own: Vec<_> = group.members.iter().map(|_| SummaryId(self.table.push(OnceLock::new()))).collect();
+        for (id, (_, solved)) in own.iter().zip(group.members) {
+            let evidence = solved.evidence.renumbered(|it| rows.of(it, &own));
+            _ = self.table[id.0].set(Solved { evidence, ..solved });
+        }
+        group.roots.into_iter().map(|at| own[at]).collect()
+    }
+
     fn general(&self, position: usize) -> &[Option<SummaryId>] {
         self.general[position].get_or_init(|| {
             let below = self.below(Level(self.graph.components[position].height, false));
@@ -123,7 +146,7 @@ impl<'a> Solver<'a> {
         let members = &self.graph.components[position].members;
         let requests: Vec<_> =
             members.iter().filter(|it| self.has_general(it)).cloned().map(Request::general).collect();
-        let mut ids = worklist::solve(self.facts, below, &self.table, &requests).into_iter();
+        let mut ids = self.solve(below, requests).into_iter();
         members.iter().map(|it| self.has_general(it).then(|| ids.next()).flatten()).collect()
     }
 
@@ -150,34 +173,30 @@ impl<'a> Solver<'a> {
         (matches!(code, Code::Closure(_)) || types.is_analysed(&instance)).then_some(Subject::Body(instance))
     }
 
-    fn shared(&self, request: &Request, level: Level) -> (SummaryId, Arc<Summary>) {
+    fn shared(&self, request: &Request, level: Level) -> SummaryId {
         let member = self.graph.position(&request.subject).filter(|_| !level.1).and_then(|position| {
             self.general(position)[self.graph.components[position].members.binary_search(&request.subject).ok()?]
         });
-        let id = member.unwrap_or_else(|| {
+        member.unwrap_or_else(|| {
             let known = self.specialised.get(request).map(|it| it.clone());
             let row = known.unwrap_or_else(|| self.specialised.entry(request.clone()).or_default().clone());
-            *row.get_or_init(|| {
-                worklist::solve(self.facts, &self.below(level), &self.table, std::slice::from_ref(request))[0]
-            })
-        });
-        (id, self.solved(id).summary.clone())
+            *row.get_or_init(|| self.solve(&self.below(level), vec![request.clone()])[0])
+        })
     }
 
     /// A call of unknown code may lead to all that is above its caller, which is too much for each caller
     /// to solve by itself. So callers of similar height share one solution, which waits for none of them.
-    fn borrow(&self, request: &Request, caller: Level) -> (SummaryId, Arc<Summary>) {
+    fn borrow(&self, request: &Request, caller: Level) -> SummaryId {
         let height = 1 << caller.0.ilog2();
         let row = self.borrowed.entry((request.clone(), height)).or_default().clone();
-        let id = *row.get_or_init(|| {
+        *row.get_or_init(|| {
             let below = Below { role: Role::LendsCall, ..self.below(Level(height, false)) };
-            worklist::solve(self.facts, &below, &self.table, std::slice::from_ref(request))[0]
-        });
-        (id, self.solved(id).summary.clone())
+            self.solve(&below, vec![request.clone()])[0]
+        })
     }
 
     /// A huge group would use up the budget of each call that leads to it, and be solved again for each.
-    fn borrow_from_huge_group(&self, request: &Request, level: Level) -> Option<(SummaryId, Arc<Summary>)> {
+    fn borrow_from_huge_group(&self, request: &Request, level: Level) -> Option<SummaryId> {
         let position = self.graph.position(&request.subject).filter(|_| request.is_general())?;
         let component =
             Some(&self.graph.components[position]).filter(|it| it.recursive_size > LARGEST_GROUP_SOLVED_AGAIN)?;
@@ -185,8 +204,7 @@ impl<'a> Solver<'a> {
 
         let row = self.borrowed_groups.entry((position, level.0)).or_default().clone();
         let below = Below { role: Role::LendsGroup, ..self.below(level) };
-        let id = row.get_or_init(|| self.solve_component(position, &below))[member]?;
-        Some((id, self.solved(id).summary.clone()))
+        row.get_or_init(|| self.solve_component(position, &below))[member]
     }
 
     fn below(&self, level: Level) -> Below<'_> {
@@ -194,51 +212,31 @@ impl<'a> Solver<'a> {
     }
 }
 
-impl Summaries for Solver<'_> {
-    fn summary(&self, request: &Request) -> (SummaryId, Arc<Summary>) {
-        self.shared(request, self.level(request))
+impl Lower for Solver<'_> {
+    fn solved(&self, request: &Request) -> Option<(SummaryId, &Lazy<Summary>)> {
+        let id = self.shared(request, self.level(request));
+        Some((id, &self.solved(id).summary))
     }
 
-    fn specialises(&self, subject: &Subject) -> bool {
-        self.graph.component(subject).is_none_or(|it| it.recursive_size <= LARGEST_SPECIALISED_GROUP)
-    }
-
-    fn allows(&self, _: &Request) -> bool {
+    fn has(&self, _: &Request) -> bool {
         true
-    }
-
-    fn objects(&self, id: Option<TraitId>) -> Arc<[Ty]> {
-        self.graph.objects(self.facts.types, id)
-    }
-
-    fn callables(&self, signature: &Signature) -> Arc<[Code]> {
-        self.graph.callables(signature)
     }
 }
 
 impl Lower for Below<'_> {
-    fn solved(&self, request: &Request) -> Option<(SummaryId, Arc<Summary>)> {
+    fn solved(&self, request: &Request) -> Option<(SummaryId, &Lazy<Summary>)> {
         let level = self.solver.level(request);
-        if level < self.level {
-            return Some(self.solver.shared(request, level));
-        }
         let is_unknown_code = matches!(request.subject, Subject::Callable(_)) && !request.key.is_optional;
-        match self.role {
+        let id = match self.role {
+            _ if level < self.level => Some(self.solver.shared(request, level)),
             Role::Ordinary => (is_unknown_code && level > self.level).then(|| self.solver.borrow(request, self.level)),
             Role::LendsCall => self.solver.borrow_from_huge_group(request, self.level),
             Role::LendsGroup => None,
-        }
+        }?;
+        Some((id, &self.solver.solved(id).summary))
     }
 
     fn has(&self, request: &Request) -> bool {
         self.solver.level(request) < self.level
-    }
-
-    fn size(&self, subject: &Subject) -> u32 {
-        self.solver.graph.size(self.solver.facts, subject)
-    }
-
-    fn program(&self) -> &dyn Summaries {
-        self.solver
     }
 }

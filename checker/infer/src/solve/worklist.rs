@@ -3,12 +3,15 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use det_check_ir::TraitId;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use serde::{Deserialize, Serialize};
 
+use super::witness::Witness;
+use crate::archive::Lazy;
 use crate::body::coarse::{coarse_hop, summarise_coarsely};
 use crate::body::frame::OverBudget;
 use crate::body::summarise::{Evaluation, summarise};
@@ -17,23 +20,33 @@ use crate::facts::Facts;
 use crate::limits::{
     DEPTH_BY_UPDATES, HEAVIEST_IN_A_SHAPELESS_GROUP, LEAST_PASSES, MOST_RECURSIVE_KEYS, MOST_ROUNDS, MOST_UPDATES,
 };
-use crate::program::Ty;
+use crate::program::{Outdated, Ty, hash_of};
 use crate::summary::{Evidence, Request, Signature, Subject, Summaries, Summary, SummaryId};
 
-/// A row for each [`SummaryId`].
-pub(super) type Solution = boxcar::Vec<OnceLock<Solved>>;
+/// The summaries of one worklist, under the numbers of its witness.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Group {
+    /// Each with the hash of its request.
+    pub(super) members: Vec<(u64, Solved)>,
+    /// The position of each summary that was wanted.
+    pub(super) roots: Vec<usize>,
+}
 
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Solved {
     pub(crate) subject: Subject,
-    pub(crate) summary: Arc<Summary>,
+    pub(crate) summary: Lazy<Summary>,
     /// That of the last evaluation, which saw the final summaries of its callees.
     pub(crate) evidence: Evidence,
     pub(crate) tier: Tier,
+    /// The work that it has taken in this run.
+    #[serde(skip)]
     pub(crate) evaluations: u32,
+    #[serde(skip)]
     pub(crate) steps: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Tier {
     Precise,
     /// The bodies are interpreted as usual, but their summaries tell no parts of a value apart.
@@ -46,19 +59,9 @@ pub(crate) enum Tier {
     Failed,
 }
 
-/// What a worklist does not have to solve itself.
-pub(super) trait Lower {
-    fn solved(&self, request: &Request) -> Option<(SummaryId, Arc<Summary>)>;
-    fn has(&self, request: &Request) -> bool;
-    fn size(&self, subject: &Subject) -> u32;
-    /// Answers the questions that are about the program as a whole.
-    fn program(&self) -> &dyn Summaries;
-}
-
 struct Worklist<'w> {
     facts: Facts<'w>,
-    lower: &'w dyn Lower,
-    table: &'w Solution,
+    lower: &'w Witness<'w>,
     tier: Tier,
     is_optional: bool,
     state: RefCell<State>,
@@ -84,22 +87,23 @@ struct State {
 }
 
 struct Entry {
-    id: SummaryId,
     solved: Solved,
     dependents: BTreeSet<usize>,
     updates: u32,
 }
 
 /// An attempt that runs out of steps or panics is discarded, and the next is a tier lower.
-pub(super) fn solve(facts: Facts<'_>, lower: &dyn Lower, table: &Solution, roots: &[Request]) -> Vec<SummaryId> {
+pub(super) fn solve(lower: &Witness<'_>, roots: &[Request]) -> Group {
+    let facts = lower.facts;
     let is_optional = roots.iter().all(|root| root.key.is_optional);
     let expressions = roots.iter().map(|root| u64::from(lower.size(&root.subject))).sum();
     let mut tier = Tier::Precise;
     while tier != Tier::Failed {
         let state = RefCell::new(State { expressions, is_first_pass: roots.len() > 1, ..State::default() });
-        let worklist = Worklist { facts, lower, table, tier, is_optional, state };
+        let worklist = Worklist { facts, lower, tier, is_optional, state };
         tier = match catch_unwind(AssertUnwindSafe(|| worklist.run(roots))) {
-            Ok(ids) => return ids,
+            Ok(group) => return group,
+            Err(cause) if cause.is::<Outdated>() => resume_unwind(cause),
             Err(_) if tier >= Tier::Coarse => Tier::Failed,
             Err(cause) if !cause.is::<OverBudget>() => Tier::Faulty,
             // Callers do not use an optional summary that has lost its shape, so the cheapest will do.
@@ -107,7 +111,20 @@ pub(super) fn solve(facts: Facts<'_>, lower: &dyn Lower, table: &Solution, roots
             Err(_) => Tier::Coarse,
         };
     }
-    roots.iter().map(|root| SummaryId(table.push(Solved::blank(root, tier).into()))).collect()
+    let members = roots.iter().map(|root| (hash_of(root), Solved::blank(root, tier))).collect();
+    Group { members, roots: (0..roots.len()).collect() }
+}
+
+impl Group {
+    /// Takes over each summary that is as it was, which is where the effect of an edit ends.
+    pub(super) fn sharing_with(mut self, earlier: Option<&Group>) -> Group {
+        let earlier: FxHashMap<_, _> =
+            earlier.iter().flat_map(|it| &it.members).map(|(hash, it)| (*hash, &it.summary)).collect();
+        for (hash, solved) in &mut self.members {
+            solved.summary = solved.summary.clone().or_earlier(earlier.get(hash).copied());
+        }
+        self
+    }
 }
 
 impl Solved {
@@ -118,7 +135,7 @@ impl Solved {
 }
 
 impl Worklist<'_> {
-    fn run(&self, roots: &[Request]) -> Vec<SummaryId> {
+    fn run(&self, roots: &[Request]) -> Group {
         let roots: Vec<_> = roots.iter().map(|root| self.entry(root)).collect();
         self.state.borrow_mut().is_first_pass = false;
         while !self.state.borrow().stale.is_empty() {
@@ -130,10 +147,8 @@ impl Worklist<'_> {
                 }
             }
         }
-        let entries = self.state.take().entries;
-        let ids = roots.into_iter().map(|at| entries[at].id).collect();
-        entries.into_values().for_each(|entry| _ = self.table[entry.id.0].set(entry.solved));
-        ids
+        let members = self.state.take().entries.into_iter().map(|(request, entry)| (hash_of(request), entry.solved));
+        Group { members: members.collect(), roots }
     }
 
     /// A request that is new is evaluated at once, so that only a cycle ever sees a summary that is not final.
@@ -141,12 +156,7 @@ impl Worklist<'_> {
         let known = self.state.borrow().entries.get_index_of(request);
         known.unwrap_or_else(|| {
             let solved = Solved::blank(request, self.tier);
-            let entry = Entry {
-                id: SummaryId(self.table.push(OnceLock::new())),
-                solved,
-                dependents: BTreeSet::new(),
-                updates: 0,
-            };
+            let entry = Entry { solved, dependents: BTreeSet::new(), updates: 0 };
             let at = self.state.borrow_mut().entries.insert_full(request.clone(), entry).0;
             if !request.is_general() {
                 let state = &mut *self.state.borrow_mut();
@@ -179,7 +189,7 @@ impl Worklist<'_> {
             solved.summary.widen(&summary, depth, self.room(&request.subject))
         };
         if summary != *solved.summary {
-            solved.summary = Arc::new(summary);
+            solved.summary = Lazy::new(summary);
             *updates += 1;
             state.stale.extend(dependents.iter());
         }
@@ -220,11 +230,11 @@ impl Summaries for Worklist<'_> {
         let state = &mut *self.state.borrow_mut();
         let entry = &mut state.entries[at];
         entry.dependents.extend(state.active.last());
-        (entry.id, entry.solved.summary.clone())
+        (Witness::own_number(at), entry.solved.summary.shared().clone())
     }
 
     fn specialises(&self, subject: &Subject) -> bool {
-        self.lower.program().specialises(subject)
+        self.lower.specialises(subject)
     }
 
     fn allows(&self, request: &Request) -> bool {
@@ -235,10 +245,10 @@ impl Summaries for Worklist<'_> {
     }
 
     fn objects(&self, id: Option<TraitId>) -> Arc<[Ty]> {
-        self.lower.program().objects(id)
+        self.lower.objects(id)
     }
 
     fn callables(&self, signature: &Signature) -> Arc<[Code]> {
-        self.lower.program().callables(signature)
+        self.lower.callables(signature)
     }
 }

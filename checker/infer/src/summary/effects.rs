@@ -6,13 +6,14 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use det_check_ir::{ApiExit, Sink, Span};
+use serde::{Deserialize, Serialize};
 
 use crate::domain::{EventId, Facets, FieldIndex, InputPath, Keys, Label, Origin, Place, Projection, Taint};
 use crate::facts::Demand;
 use crate::limits::MOST_WRITTEN_PLACES;
 use crate::program::{Ty, hash_of};
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Effects {
     pub(crate) written: BTreeSet<Place>,
     pub(crate) outputs: BTreeMap<Destination, Output>,
@@ -24,8 +25,10 @@ pub(crate) struct Effects {
     pub(crate) joined: BTreeSet<Origin>,
 }
 
+pub(crate) type SinkKind = (Sink, Option<ApiExit>);
+
 /// Somewhere that it matters for a value to arrive.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Channel {
     Sink(Sink, Option<ApiExit>),
     /// The `api` sink, if the input at this path is a writer or a callback of the library's caller.
@@ -39,20 +42,21 @@ pub(crate) enum Channel {
     Field(Ty, FieldIndex),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Destination {
     pub(crate) channel: Channel,
     pub(crate) via: Via,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Via {
     /// Where it happens does not matter. Outputs under different keys stay apart.
     Anywhere {
         keys: u64,
     },
     Expression(Span),
-    /// Inside the callee with this position in the [`Evidence`](super::Evidence).
+    /// Inside the callee with this position in the [`Observations`](super::Observations), or among the
+    /// [`onward`](super::Evidence::onward) ones of the evidence.
     Call {
         callee: u32,
         span: Span,
@@ -61,7 +65,7 @@ pub(crate) enum Via {
 }
 
 /// What arrives at one destination.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Output {
     pub(crate) value: Taint,
     /// What decides whether it arrives.
@@ -73,7 +77,7 @@ pub(crate) struct Output {
 }
 
 /// A way into a callee, in the callee's own terms.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) enum Port {
     /// Whether the call is made.
     Control,
@@ -87,12 +91,18 @@ pub(crate) enum Port {
 }
 
 /// A demand that is cheap to copy and to compare.
-#[derive(Clone, Debug)]
-pub(crate) struct SharedDemand(u64, Arc<Demand>);
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(from = "Demand", into = "Demand")]
+pub(crate) struct SharedDemand {
+    fingerprint: u64,
+    /// The same without any span, since the order must stay the same when code moves.
+    rank: u64,
+    demand: Arc<Demand>,
+}
 
 impl Channel {
     /// The sink that it is, or may turn out to be.
-    pub(crate) fn sink(&self) -> Option<(Sink, Option<ApiExit>)> {
+    pub(crate) fn sink(&self) -> Option<SinkKind> {
         match *self {
             Channel::Sink(sink, exit) => Some((sink, exit)),
             Channel::Caller(_, exit) => Some((Sink::Api, Some(exit))),
@@ -198,7 +208,15 @@ impl Output {
 
 impl From<Demand> for SharedDemand {
     fn from(demand: Demand) -> SharedDemand {
-        SharedDemand(hash_of(&demand), Arc::new(demand))
+        let Demand { function, declared, found, instantiation, blame, .. } = &demand;
+        let rank = hash_of((function, &declared.qualifier, &declared.subject, found, instantiation, blame));
+        SharedDemand { fingerprint: hash_of(&demand), rank, demand: Arc::new(demand) }
+    }
+}
+
+impl From<SharedDemand> for Demand {
+    fn from(shared: SharedDemand) -> Demand {
+        Arc::unwrap_or_clone(shared.demand)
     }
 }
 
@@ -206,13 +224,13 @@ impl Deref for SharedDemand {
     type Target = Demand;
 
     fn deref(&self) -> &Demand {
-        &self.1
+        &self.demand
     }
 }
 
 impl PartialEq for SharedDemand {
     fn eq(&self, other: &SharedDemand) -> bool {
-        self.0 == other.0
+        self.fingerprint == other.fingerprint
     }
 }
 
@@ -220,15 +238,7 @@ impl Eq for SharedDemand {}
 
 impl Ord for SharedDemand {
     fn cmp(&self, other: &SharedDemand) -> Ordering {
-        // The order must stay the same when code moves.
-        let key = |Demand { span, function, declared, found, instantiation, blame }: &Demand| {
-            (
-                *span,
-                declared.span,
-                hash_of((function, &declared.qualifier, &declared.subject, found, instantiation, blame)),
-            )
-        };
-        if self == other { Ordering::Equal } else { key(self).cmp(&key(other)) }
+        (self.span, self.declared.span, self.rank).cmp(&(other.span, other.declared.span, other.rank))
     }
 }
 

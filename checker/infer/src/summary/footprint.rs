@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::{Deserialize, Serialize};
+
 use crate::domain::{Facets, InputPath, Label, Location, Referent, Shape, Taint, Value};
 
 /// Something that a body asks of an input. Without an answer it takes the safe one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Question {
     /// Which closure, function or concrete type is it?
     Type,
@@ -20,7 +22,7 @@ pub(crate) enum Question {
     Variant,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Footprint {
     /// Sorted.
     mentions: Vec<(InputPath, Use)>,
@@ -31,7 +33,7 @@ pub(crate) struct Footprint {
 }
 
 bitflags::bitflags! {
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
     pub(crate) struct Use: u8 {
         /// Something depends on the input.
         const READ = 1;

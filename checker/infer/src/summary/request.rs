@@ -1,18 +1,20 @@
 //! Which summary is wanted.
 
+use serde::{Deserialize, Serialize};
+
 use crate::domain::{Code, InputPath, Slot, Value};
 use crate::facts::{Checking, Types};
 use crate::limits::DEEPEST_CAPTURED_CODE;
 use crate::program::{FnId, Instance, Ty, TyKind, TypeArgs};
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Request {
     pub(crate) subject: Subject,
     pub(crate) key: Key,
 }
 
 /// A body, or a shim: code that the compiler or a library makes from a type.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) enum Subject {
     Body(Instance),
     /// Calls whichever of the workspace's impls a trait object has.
@@ -26,7 +28,7 @@ pub(crate) enum Subject {
 }
 
 /// What is known of code whose own type has been erased.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Signature {
     pub(crate) params: TypeArgs,
     pub(crate) result: Ty,
@@ -35,7 +37,7 @@ pub(crate) struct Signature {
 
 /// What a summary takes for granted of its input. It has no origin of the caller's: where something
 /// varies, it says only that it does.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Key {
     /// The form of some arguments, by position.
     pub(crate) args: Vec<(usize, Value)>,
@@ -82,9 +84,8 @@ impl Subject {
         let program = types.program;
         match self {
             Subject::Body(instance) => {
-                let params =
-                    program.body(instance.function).into_iter().flat_map(|it| &it.locals[..it.params as usize]);
-                params.map(|it| program.substitute(it.ty, &instance.args)).collect()
+                let params = program.body_params(instance.function).unwrap_or_default();
+                params.iter().map(|ty| program.substitute(*ty, &instance.args)).collect()
             }
             Subject::Method(instance) => program
                 .function(instance.function)

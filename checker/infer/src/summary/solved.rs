@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use det_check_ir::TraitId;
+use serde::{Deserialize, Serialize};
 
 use super::bound::Cuts;
 use super::effects::{Channel, Destination, Effects, Output};
@@ -11,11 +12,13 @@ use super::evidence::SummaryId;
 use super::footprint::{Footprint, FootprintBuilder, Question, Use};
 use super::request::{Request, Signature, Subject};
 use crate::domain::{Code, Hop, InputPath, Location, Measure, Place, Rewrite, Slot, Store, Taint, Value};
-use crate::limits::{LARGEST_FOOTPRINT, LARGEST_FOOTPRINT_IN_A_LARGE_GROUP, MOST_QUESTIONS};
+use crate::limits::{
+    COSTLY_SUMMARY, LARGEST_FOOTPRINT, LARGEST_FOOTPRINT_IN_A_LARGE_GROUP, LEAST_COST, MOST_QUESTIONS,
+};
 use crate::program::Ty;
 
 /// The default is that of a function that never returns, which is where a recursion starts.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Summary {
     pub(crate) result: Value,
     /// The inputs that it changes, and the new cells that the caller can see afterwards.
@@ -31,8 +34,16 @@ pub(crate) struct Summary {
 }
 
 /// The steps that a body took, with those of each call's summary. It takes no part in equality.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Cost(pub(crate) u64);
+
+impl Cost {
+    /// It is rounded, so that a small edit does not change the summaries of all that leads to it.
+    pub(crate) fn of(steps: u64) -> Cost {
+        let unit = (1 << steps.max(1).ilog2() >> 2).max(LEAST_COST);
+        Cost(if steps > COSTLY_SUMMARY { COSTLY_SUMMARY + 1 } else { (steps + unit / 2) / unit * unit })
+    }
+}
 
 impl PartialEq for Cost {
     fn eq(&self, _: &Cost) -> bool {

@@ -1,13 +1,15 @@
 //! Which mentions of a table's type must change together, since a value goes from one to the other.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::BuildHasher;
 
 use det_check_ir::{
-    AdtId, Expr, ExprKind, FnId, Instance, Label, Local, Owner, Pattern, Span, Statement, StaticId, Ty, TyKind,
-    WalkSource,
+    AdtId, Expr, ExprKind, FnId, Handle, Instance, Label, Local, Owner, Pattern, Program, Span, Statement, StaticId,
+    Ty, TyKind, WalkSource,
 };
+use rustc_hash::FxBuildHasher;
 
-use crate::code::{Code, Unit, for_each_inside};
+use crate::code::{Code, Unit};
 use crate::types::Types;
 
 /// Something that has a type.
@@ -34,22 +36,42 @@ pub(crate) struct Flows {
     neighbours: BTreeMap<Node, Vec<Node>>,
     /// The table's own functions that are called or named, and where.
     methods: BTreeMap<Node, Vec<(String, Span)>>,
+    /// The [identities](Slot::identity) of the slots that each function connects.
+    pub(crate) shared: BTreeMap<FnId, BTreeSet<u64>>,
 }
 
 struct Builder<'a> {
     types: &'a Types<'a>,
     flows: Flows,
     parts: u32,
+    owner: Option<FnId>,
+}
+
+impl Slot {
+    /// That of a slot which several functions can name. It is the same on every run.
+    fn identity(self, program: &dyn Program) -> Option<u64> {
+        let function = |id| program.identity(Handle::Function(id));
+        let parts = match self {
+            Slot::Local(id, Local(at)) if (at as usize) < program.function(id).params.len() => (function(id), 1, at),
+            Slot::Result(id) => (function(id), 0, 0),
+            Slot::Field(id, variant, index) => (program.identity(Handle::Adt(id)), variant, index),
+            Slot::Static(id) => (0, 0, id.0),
+            _ => return None,
+        };
+        Some(FxBuildHasher.hash_one(parts))
+    }
 }
 
 impl Flows {
     pub(crate) fn new(types: &Types<'_>, code: &Code<'_>) -> Flows {
-        let mut builder = Builder { types, flows: Flows::default(), parts: 0 };
+        let mut builder = Builder { types, flows: Flows::default(), parts: 0, owner: None };
         for unit in code.units {
             let body = &unit.body;
+            builder.owner = Some(unit.owner);
             builder.share(&[typed(&body.value), (Slot::Result(unit.id), body.value.ty)]);
-            for_each_inside(&body.value, &mut |expr| builder.visit(unit, expr));
+            body.value.for_each_inside(&mut |expr| builder.visit(unit, expr));
         }
+        builder.owner = None;
         for id in types.program.statics().iter() {
             let it = types.program.static_(*id);
             builder
@@ -59,12 +81,17 @@ impl Flows {
     }
 
     /// The seeds, and all that is connected to them.
-    pub(super) fn class(&self, mut pending: Vec<Node>) -> BTreeSet<Node> {
+    pub(super) fn class(&self, program: &dyn Program, code: &Code<'_>, mut pending: Vec<Node>) -> BTreeSet<Node> {
         let mut class = BTreeSet::new();
         while let Some(node) = pending.pop() {
             if class.insert(node) {
                 pending.extend(self.neighbours.get(&node).into_iter().flatten());
             }
+        }
+        let consulted = &mut *code.consulted.borrow_mut();
+        for (slot, _) in &class {
+            consulted.places.extend(if let Slot::Expr(span, _) = slot { Some(*span) } else { None });
+            consulted.slots.extend(slot.identity(program));
         }
         class
     }
@@ -229,6 +256,10 @@ impl Builder<'_> {
 
     fn connect(&mut self, one: Node, other: Node) {
         if one != other {
+            if let Some(owner) = self.owner {
+                let identities = [one, other].into_iter().filter_map(|(slot, _)| slot.identity(self.types.program));
+                self.flows.shared.entry(owner).or_default().extend(identities);
+            }
             self.flows.neighbours.entry(one).or_default().push(other);
             self.flows.neighbours.entry(other).or_default().push(one);
         }

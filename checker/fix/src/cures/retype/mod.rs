@@ -5,4 +5,4 @@ mod mentions;
 mod rewrite;
 
 pub(crate) use flow::Flows;
-pub(crate) use rewrite::propose;
+pub(crate) use rewrite::{keys_of_named_iterators, propose};

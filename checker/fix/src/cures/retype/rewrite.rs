@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use det_check_ir::remark::Reader;
-use det_check_ir::{Span, Ty};
+use det_check_ir::{Handle, Span, Ty};
 use ra_ap_syntax::ast::{self, AstNode, HasArgList, HasGenericArgs};
 use ra_ap_syntax::{SyntaxKind, SyntaxNode};
 
@@ -13,6 +13,7 @@ use crate::proposal::{Attempt, Cure, Proposal, last_name};
 use crate::site::Site;
 use crate::syntax::{method_name, next_call, tokens};
 use crate::types::Order;
+use crate::types::Types;
 
 /// The functions that `BTreeMap` or `BTreeSet` has too, and `with_capacity`, which becomes `new`.
 const SHARED_FUNCTIONS: &str = "clear contains contains_key difference entry get get_key_value get_mut insert \
@@ -26,7 +27,7 @@ pub(crate) fn propose(site: &Site<'_>, flows: &Flows) -> Attempt {
     let seeds = seeds(site).ok_or(None)?;
     let keys = seeds.iter().filter_map(|(_, ty)| site.types.table(*ty));
     let is_sorted = keys.map(|it| site.order(it.key)).max() == Some(Order::Whole);
-    let class = flows.class(seeds);
+    let class = flows.class(site.types.program, site.code, seeds);
     let mut mentions = Mentions::new(site);
     // The class is in the order of handles, which must not show.
     class.iter().filter_map(|node| mentions.add(*node).err()).min().map_or(Ok(()), Err)?;
@@ -75,11 +76,11 @@ fn seeds(site: &Site<'_>) -> Option<Vec<Node>> {
         };
         site.code.at(span).iter().flat_map(|(_, expr)| tables(typed(expr))).collect::<Vec<_>>()
     };
-    let mut seeds = at(site.subject);
+    let mut seeds = at(site.leak.subject);
     if is_direct && !seeds.is_empty() {
         return Some(seeds);
     }
-    for culprit in &site.cause?.culprits {
+    for culprit in &site.leak.cause.as_ref()?.culprits {
         let span = culprit.declaration.as_ref().and_then(|it| it.span);
         let mut found = span.map(at).unwrap_or_default();
         for id in program.adts().iter().filter(|_| span.is_some()) {
@@ -92,7 +93,7 @@ fn seeds(site: &Site<'_>) -> Option<Vec<Node>> {
                 }
             }
         }
-        if found.is_empty() && at(site.subject).is_empty() {
+        if found.is_empty() && at(site.leak.subject).is_empty() {
             return None;
         }
         seeds.extend(found);
@@ -100,18 +101,22 @@ fn seeds(site: &Site<'_>) -> Option<Vec<Node>> {
     (!seeds.is_empty()).then_some(seeds)
 }
 
-/// Whether a field or a result has a type that may be an iterator over such a table.
-fn has_named_iterator(site: &Site<'_>, table: Ty) -> bool {
-    let (types, program) = (site.types, site.types.program);
-    let key = types.table(table).map(|it| it.key);
-    let is_iterator = |ty| ITERATORS.split(' ').any(|name| key.is_some() && types.standard(ty, name) == key);
-    let functions = program.functions();
+/// The identities of the key types of the tables that the type of some field or result may be an iterator over.
+pub(crate) fn keys_of_named_iterators(types: &Types<'_>) -> BTreeSet<u64> {
+    let (program, functions) = (types.program, types.program.functions());
     let results = functions.iter().map(|id| program.function(*id)).filter(|it| !it.hides_result);
     let mut pending: Vec<Ty> = results.map(|it| it.result).collect();
     for id in program.adts().iter() {
         pending.extend(program.adt(*id).variants.iter().flat_map(|it| &it.fields).map(|it| it.ty));
     }
-    std::iter::from_fn(|| pending.pop().inspect(|it| pending.extend(types.parts(*it)))).any(is_iterator)
+    let all = std::iter::from_fn(|| pending.pop().inspect(|it| pending.extend(types.parts(*it))));
+    let keys = all.filter_map(|ty| ITERATORS.split(' ').find_map(|name| types.standard(ty, name)));
+    keys.map(|key| program.identity(Handle::Type(key))).collect()
+}
+
+fn has_named_iterator(site: &Site<'_>, table: Ty) -> bool {
+    let key = site.types.table(table).map(|it| site.types.program.identity(Handle::Type(it.key)));
+    key.is_some_and(|it| site.iterated_keys.contains(&it))
 }
 
 fn is_generic(site: &Site<'_>, ty: Ty) -> bool {

@@ -54,7 +54,8 @@ impl Lowering<'_, '_> {
             ..self.function.clone()
         };
         let body = self.analysis.fn_id(Callable::Closure(self.owner, id));
-        self.analysis.define_closure(body, function, lowered);
+        self.closures += 1;
+        self.analysis.define_closure(body, self.closures, function, lowered);
         ExprKind::Closure { body, captures }
     }
 

@@ -50,6 +50,8 @@ struct Lowering<'a, 'db> {
     /// That of the innermost expression that has source, which desugared ones inherit.
     span: Span,
     gaps: Vec<Gap>,
+    /// How many have been lowered.
+    closures: u32,
     /// The first value without a type. It is mostly the echo of another gap, and only then kept quiet.
     untyped: Option<Span>,
 }
@@ -101,6 +103,7 @@ impl<'a, 'db> Lowering<'a, 'db> {
             frame: Frame::default(),
             span,
             gaps: Vec::new(),
+            closures: 0,
             untyped: None,
         }
     }

@@ -146,7 +146,7 @@ pub(crate) fn call_with_anything(frame: &mut Frame<'_>, callee: &Typed, arg: &Va
             frame.ask(&callee.value, Question::Type);
             let arity = |referent: &Referent| match referent {
                 Referent::Code(Code::Closure(it), _) => {
-                    Some(types.program.body(it.function).map_or(0, |body| body.params as usize - 1))
+                    Some(types.program.body_params(it.function).map_or(0, |params| params.len() - 1))
                 }
                 Referent::Code(Code::Function(it), _) => Some(types.program.function(it.function).params.len()),
                 Referent::Code(..) | Referent::Caller => Some(1),
@@ -186,7 +186,7 @@ pub(crate) fn run_future(frame: &mut Frame<'_>, future: &Typed, output: Ty) -> V
     }
     // A library's future that was given none of the workspace's stands for its output.
     let is_future = |referent: &Referent| match referent {
-        Referent::Code(Code::Closure(it), _) => types.program.body(it.function).is_some_and(|body| body.params == 1),
+        Referent::Code(Code::Closure(it), _) => types.program.body_params(it.function).is_some_and(|it| it.len() == 1),
         Referent::Code(code, _) => *code == Code::Ready,
         _ => false,
     };

@@ -132,6 +132,6 @@ pub(crate) fn check_invariance(
         cause: None,
         notes: vec![format!("this can write to {}, which is `{}`", own.subject, own.qualifier)],
     };
-    frame.evidence.faults.push(frame.facts.finding(Rule::Invariance, span, frame.instance.function, detail));
+    frame.observations.notes.faults.push(frame.facts.finding(Rule::Invariance, span, frame.instance.function, detail));
     excuse_guard(frame, target);
 }

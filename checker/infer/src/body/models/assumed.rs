@@ -63,7 +63,7 @@ fn pass_arguments_on(frame: &mut Frame<'_>, callee: &Instance, args: &[Typed], r
     let is_known =
         krate.in_workspace || types.is_open(callee.function) || types.is_vouched_for(callee.function) || is_constant;
     if !(is_known || frame.is_derived && !frame.is_foreign || has_spec()) {
-        frame.evidence.assumed.insert((callee.function, frame.span));
+        frame.observations.notes.assumed.insert((callee.function, frame.span));
     }
     let own =
         types.trait_of(callee.function).map(|id| TraitRef { id, args: [first_param_type(frame, function)].into() });

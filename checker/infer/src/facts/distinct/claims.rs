@@ -258,7 +258,8 @@ impl<'s> Scan<'s> {
                     then.for_each_inside(&mut |it| {
                         leaves |= matches!(it.kind, ExprKind::Return(_) | ExprKind::Break { .. })
                     });
-                    let is_after = leaves && expr.id.0 < insertion.call.id.0 && !has(then, insertion.call);
+                    let is_after =
+                        leaves && expr.id.position < insertion.call.id.position && !has(then, insertion.call);
                     is_new |= if is_negated {
                         has(then, insertion.call)
                     } else {

@@ -18,7 +18,7 @@ use super::idioms::{lent, modelled};
 use super::types::Types;
 use crate::domain::{FieldIndex, Part, Path, Variant};
 use crate::facts::terms::{any_term, has_word};
-use crate::program::{Body, Expr, ExprId, ExprKind, FnId, Pattern, Statement, Ty, TyKind};
+use crate::program::{Body, Expr, ExprId, ExprKind, FnId, Pattern, Statement, Ty, TyKind, hash_of, hash_of_set};
 
 #[derive(Default)]
 pub(crate) struct DistinctValues {
@@ -53,6 +53,18 @@ impl DistinctValues {
             Path::new(&fields.map(Part::Field).collect::<Vec<_>>())
         };
         holders.filter_map(|it| self.claims.get(&it)).flatten().map(path)
+    }
+
+    /// Of all that [`of`](DistinctValues::of) can tell.
+    pub(crate) fn digest(&self) -> u64 {
+        let fields = |holder: &Holder| {
+            let all = self.claims.get(holder).filter(|it| !it.is_empty())?;
+            Some(Vec::from_iter(all.iter().map(|it| it.field.map(|(_, field)| field))))
+        };
+        let by_type =
+            self.claims.keys().filter(|it| matches!(it, Holder::Type(_))).filter_map(|it| Some((it, fields(it)?)));
+        let by_place = self.places.iter().filter_map(|(place, holder)| Some((place, fields(holder)?)));
+        hash_of((hash_of_set(by_type), hash_of_set(by_place)))
     }
 
     /// Drops the claims that something in the body may break.
@@ -171,7 +183,7 @@ impl DistinctValues {
         [filled, only_read]: [&FxHashSet<ExprId>; 2],
     ) {
         let (types, function) = (scan.types, scan.types.program.function(callee));
-        let is_own = types.program.own_body(callee).is_some();
+        let is_own = types.program.has_own_body(callee);
         let model = modelled(types, call).map(|it| it.0);
         for (at, arg) in args.iter().enumerate().filter(|(_, it)| types.pointee(it.ty).is_some()) {
             let ty = types.referent(arg.ty);

@@ -11,7 +11,7 @@ use crate::domain::FieldIndex;
 use crate::facts::idioms::{modelled, original, same};
 use crate::facts::terms::has_word;
 use crate::facts::{Content, Types};
-use crate::program::{Body, Expr, ExprKind, FnId, Ty, TyKind};
+use crate::program::{Body, Expr, ExprKind, FnId, Ty, TyKind, hash_of_set};
 
 pub(crate) struct DeterminingFields(FxHashMap<AdtId, Option<FieldIndex>>);
 
@@ -28,7 +28,7 @@ impl DeterminingFields {
                     found.entry(adt).and_modify(|it| *it = None).or_insert_with(|| determining(&scan, expr.ty, fields));
                 }
                 if let ExprKind::Call { callee, .. } = &expr.kind
-                    && types.program.own_body(callee.function).is_none()
+                    && !types.program.has_own_body(callee.function)
                     && types.model(callee).is_none()
                 {
                     changed.extend(types.local_parts(expr.ty).into_iter().filter_map(|it| scan.adt(it)));
@@ -47,6 +47,10 @@ impl DeterminingFields {
         }
         found.retain(|adt, field| field.is_some() && !changed.contains(adt));
         DeterminingFields(found)
+    }
+
+    pub(crate) fn digest(&self) -> u64 {
+        hash_of_set(&self.0)
     }
 
     pub(crate) fn of(&self, types: &Types<'_>, ty: Ty) -> Option<FieldIndex> {

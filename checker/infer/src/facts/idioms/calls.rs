@@ -1,7 +1,7 @@
 //! Calls whose meaning depends on the code around them.
 
 use det_check_ir::spec::{Class, ExtraWord, Term, Word};
-use det_check_ir::{CrateKind, Local};
+use det_check_ir::{AdtId, CrateKind, Local};
 use rustc_hash::FxHashSet;
 
 use super::idiom::{Found, Idiom};
@@ -13,7 +13,7 @@ use crate::program::{Arm, Block, Body, Expr, ExprId, ExprKind, FnId, Owner, Patt
 /// Finds the adapters with a closure whose iterator is not used up by the expression that makes it.
 pub(super) fn find_deferred(types: &Types<'_>, expr: &Expr, is_used_up: bool, found: &mut Found) {
     let is_used_up = match &expr.kind {
-        ExprKind::Call { callee, args } if types.program.own_body(callee.function).is_none() => {
+        ExprKind::Call { callee, args } if !types.program.has_own_body(callee.function) => {
             let is_lazy = !is_used_up && is_adapter(types, expr.ty);
             let has_closure =
                 args.iter().any(|it| matches!(it.bare().kind, ExprKind::Closure { .. }) || types.is_code(it.ty));
@@ -138,19 +138,7 @@ pub(super) fn scratch_fields<'e>(types: &Types<'_>, body: &'e Body, made: &'e Ex
     let (ExprKind::Construct { fields, .. }, TyKind::Adt(id, _)) = (&made.kind, types.kind(made.ty)) else {
         return Vec::new();
     };
-    let vacated = types.vacated_fields.get_or_init(|| {
-        let mut all = FxHashSet::default();
-        for (_, body) in types.program.bodies() {
-            body.value.for_each_inside(&mut |call| {
-                if let Some(ExprKind::Field { base, index, .. }) = moved_from(types, call).map(|it| &it.kind)
-                    && let TyKind::Adt(id, _) = types.kind(base.ty)
-                {
-                    all.insert((id, *index));
-                }
-            });
-        }
-        all
-    });
+    let vacated = types.vacated_fields();
     let mut values = Vec::new();
     for (_, value) in fields.iter().filter(|(index, _)| vacated.contains(&(id, *index))) {
         values.push(value.id);
@@ -161,6 +149,24 @@ pub(super) fn scratch_fields<'e>(types: &Types<'_>, body: &'e Body, made: &'e Ex
         });
     }
     values.into_iter().map(|it| (it, Idiom::ScratchPath)).collect()
+}
+
+impl Types<'_> {
+    pub(crate) fn vacated_fields(&self) -> &FxHashSet<(AdtId, u32)> {
+        self.vacated_fields.get_or_init(|| {
+            let mut all = FxHashSet::default();
+            for (_, body) in self.program.bodies() {
+                body.value.for_each_inside(&mut |call| {
+                    if let Some(ExprKind::Field { base, index, .. }) = moved_from(self, call).map(|it| &it.kind)
+                        && let TyKind::Adt(id, _) = self.kind(base.ty)
+                    {
+                        all.insert((id, *index));
+                    }
+                });
+            }
+            all
+        })
+    }
 }
 
 fn first_value(block: &Block, variable: Local) -> Option<ExprId> {

@@ -19,8 +19,8 @@ pub(super) fn hang_up(types: &Types<'_>, body: &Body, expr: &Expr) -> Option<(Ex
             let is_dropped = matches!(types.kind(expr.ty), TyKind::Tuple([])) && modelled(types, expr).is_some();
             let mut is_drained = false;
             body.value.for_each_inside(&mut |it| {
-                is_drained |=
-                    it.id.0 < expr.id.0 && reading(types, it).is_some_and(|(own, all)| all && same(lent(own), only));
+                is_drained |= it.id.position < expr.id.position
+                    && reading(types, it).is_some_and(|(own, all)| all && same(lent(own), only));
             });
             (is_dropped.then_some(only)?, is_drained)
         }

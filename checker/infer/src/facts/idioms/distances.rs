@@ -44,10 +44,11 @@ pub(super) fn distance(types: &Types<'_>, id: FnId, body: &Body, expr: &Expr) ->
     let scan = Scan { types, body, id, depth: 0 };
     let ((first, left), (second, right)) = (scan.address(left)?, scan.address(right)?);
     let (left, right) = (scan.owner(left, &mut Vec::new())?, scan.owner(right, &mut Vec::new())?);
-    let (between, mut may_move) = (first.id.0.min(second.id.0)..first.id.0.max(second.id.0), false);
+    let (between, mut may_move) =
+        (first.id.position.min(second.id.position)..first.id.position.max(second.id.position), false);
     body.value.for_each_inside(&mut |it| {
         let is_written = it.written_place().is_some_and(|place| variable_of(place) == Some(left.variable));
-        may_move |= is_written && between.contains(&it.id.0) && !scan.only_borrows(left.ty);
+        may_move |= is_written && between.contains(&it.id.position) && !scan.only_borrows(left.ty);
     });
     let spans: Arc<[Span]> = [first.span, second.span].into();
     (!may_move && scan.share_a_slice(&left, &right)).then_some(Idiom::Distance(spans))
@@ -71,7 +72,7 @@ impl<'s> Scan<'s> {
             }
             ExprKind::Local(local)
                 if let [value] = self.values_of(*local)[..]
-                    && value.id.0 < number.id.0 =>
+                    && value.id.position < number.id.position =>
             {
                 self.address(value)
             }
@@ -189,8 +190,7 @@ impl<'s> Scan<'s> {
             }
             ExprKind::Call { callee, args } if self.only_borrows(expr.ty) => {
                 let (first, rest) = args.split_first()?;
-                let is_method_of_slice =
-                    self.is_slice(first.ty) && self.types.program.own_body(callee.function).is_none();
+                let is_method_of_slice = self.is_slice(first.ty) && !self.types.program.has_own_body(callee.function);
                 (is_method_of_slice || rest.iter().all(|it| self.lends_nothing(it.ty)))
                     .then(|| self.owner(first, seen))?
             }

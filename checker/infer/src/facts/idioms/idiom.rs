@@ -7,7 +7,7 @@ use det_check_ir::{Local, Span};
 use rustc_hash::FxHashMap;
 
 use crate::domain::FieldIndex;
-use crate::program::{ExprId, Ty};
+use crate::program::{ExprId, Ty, hash_of};
 
 #[derive(Clone)]
 pub(crate) enum Idiom {
@@ -55,7 +55,7 @@ pub(crate) enum Idiom {
 }
 
 /// What a vacant entry counts as.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Hash)]
 pub(crate) enum Start {
     Identity(Family),
     /// An empty collection of this type.
@@ -64,6 +64,7 @@ pub(crate) enum Start {
 
 pub(super) type Found = FxHashMap<ExprId, Idiom>;
 
+#[derive(Hash)]
 pub(crate) struct Guard {
     /// Never 0.
     pub(crate) number: u32,
@@ -73,9 +74,32 @@ pub(crate) struct Guard {
     pub(crate) leaves_a_loop: bool,
 }
 
+#[derive(Hash)]
 pub(crate) struct Selection {
     /// The variants that may pass, each with its number of fields.
     pub(crate) variants: Vec<(u32, u32)>,
     /// Where in an element the enum is.
     pub(crate) path: Vec<FieldIndex>,
+}
+
+impl Idiom {
+    /// It leaves out the spans, which follow from the body.
+    pub(crate) fn digest(&self) -> u64 {
+        let content = match self {
+            Idiom::Upsert { is_amended, start } => hash_of((is_amended, start)),
+            Idiom::BranchedUpsert { variable, arm, start } => hash_of((variable, arm, start)),
+            Idiom::TwoPulls { variable, first: (first, _), second } => hash_of((variable, first, second)),
+            Idiom::Guard(guard) => hash_of(guard),
+            Idiom::Guarded(number) => hash_of(number),
+            Idiom::MustSucceed { returns } => hash_of(returns),
+            Idiom::HangUp(ty) => hash_of(ty),
+            Idiom::Settling(set) => hash_of(set),
+            Idiom::Extremum(family) => hash_of(family),
+            Idiom::Distance(places) => hash_of(places.len()),
+            Idiom::Selection(selection) => hash_of(selection),
+            Idiom::WorkList | Idiom::Eviction | Idiom::Deferred | Idiom::FoldStep => 0,
+            Idiom::CellUpdate | Idiom::ScratchPath | Idiom::Completion => 0,
+        };
+        hash_of((std::mem::discriminant(self), content))
+    }
 }
