@@ -9,10 +9,12 @@ use crate::checker;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Step {
-    /// Adds a call, which changes what the engine sees.
+    /// Adds a call, so that the function is analysed again.
     Statement,
     Rename,
     Constant,
+    /// Adds a line of output or takes it away again, which changes the summaries of the function and of some that lead to it.
+    Output,
 }
 
 /// Some statements at the start of a function.
@@ -23,22 +25,20 @@ pub(crate) struct Probe {
     statements: usize,
     name: u32,
     constant: u32,
+    prints: bool,
 }
 
 impl Step {
-    /// The others need the statement that the first adds.
-    pub(crate) const ALL: [Step; 3] = [Step::Statement, Step::Rename, Step::Constant];
+    /// The next two need the statement that the first adds.
+    pub(crate) const ALL: [Step; 4] = [Step::Statement, Step::Rename, Step::Constant, Step::Output];
 
     pub(crate) fn name(self) -> &'static str {
         match self {
             Step::Statement => "statement",
             Step::Rename => "rename",
             Step::Constant => "constant",
+            Step::Output => "output",
         }
-    }
-
-    pub(crate) fn rounds(self) -> usize {
-        if matches!(self, Step::Statement) { 1 } else { 3 }
     }
 }
 
@@ -62,6 +62,7 @@ impl Probe {
                 statements: 0,
                 name: 0,
                 constant: 7_000,
+                prints: false,
             })
         })
     }
@@ -71,9 +72,11 @@ impl Probe {
             Step::Statement => self.statements += 1,
             Step::Rename => self.name += 1,
             Step::Constant => self.constant += 1,
+            Step::Output => self.prints ^= true,
         }
-        let Probe { path, around: (before, after), statements, name, constant } = self;
+        let Probe { path, around: (before, after), statements, name, constant, prints } = self;
         let added = format!("\nlet _edited_{name} = core::hint::black_box({constant});").repeat(*statements);
-        fs::write(path, format!("{before}{added}{after}")).expect("the copy can be written");
+        let output = if *prints { "\neprintln!(\"here\");" } else { "" };
+        fs::write(path, format!("{before}{added}{output}{after}")).expect("the copy can be written");
     }
 }

@@ -62,14 +62,14 @@ pub(crate) fn measure(name: &str, version: &str, file: &str) {
     compare("unchanged", 5, &mut || {});
 
     let Some(mut probe) = Probe::at_a_finding(&folder) else { return println!("{name:15}no finding to edit at") };
-    let clippy = Step::ALL.map(|step| compare(step.name(), step.rounds(), &mut || probe.edit(step)));
+    let clippy = Step::ALL.map(|step| compare(step.name(), 3, &mut || probe.edit(step)));
     for ((step, seconds), clippy) in watch(checker(&folder), &mut probe).into_iter().zip(clippy) {
         println!("{name:15}{:10}{seconds:7.2} s with --watch | ratio {:.2}", step.name(), seconds / clippy);
     }
 }
 
 /// For each step, the median time from a save to the end of its report.
-fn watch(mut checker: Command, probe: &mut Probe) -> [(Step, f64); 3] {
+fn watch(mut checker: Command, probe: &mut Probe) -> [(Step, f64); 4] {
     checker.arg("--watch").stdout(Stdio::null()).stderr(Stdio::piped());
     let mut child = checker.spawn().expect("the checker starts");
     let lines = BufReader::new(child.stderr.take().expect("it is piped")).lines().map_while(Result::ok);
@@ -84,7 +84,7 @@ fn watch(mut checker: Command, probe: &mut Probe) -> [(Step, f64); 3] {
     // The first report came from the cache, so this edit has the workspace loaded.
     time(Step::Rename);
     let medians = Step::ALL.map(|step| {
-        let mut seconds: Vec<_> = (0..step.rounds()).map(|_| time(step)).collect();
+        let mut seconds: Vec<_> = (0..3).map(|_| time(step)).collect();
         seconds.sort_by(f64::total_cmp);
         (step, seconds[seconds.len() / 2])
     });

@@ -42,7 +42,7 @@ const EDITS: [(&str, &str, Work); 29] = [
     ("pub fn only(", "fn only(", Work::Everything),
     ("move || first)", "move || first + second)", Work::Bodies),
     ("    ids.iter()\n", "    ids.iter().rev()\n", Work::Everything),
-    ("let late = 0;", "let late = std::process::id();", Work::Bodies),
+    ("let late = 0;", "let late = Some(1).map_or(0, |_| std::process::id());", Work::Bodies),
     ("Named.name(), 0)", "Named.name(), std::process::id())", Work::Bodies),
     ("String::new()\n", "std::process::id().to_string()\n", Work::Bodies),
     ("struct Named;", "struct Named {}\n    const Named: Named = Named {};", Work::Everything),

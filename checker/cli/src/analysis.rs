@@ -165,6 +165,9 @@ impl<'a> Loaded<'a> {
     ) -> Result<Option<Found>, Failure> {
         let Loaded { project, config, specs, options, .. } = self;
         let (input_spans, options) = (self.input_spans(), Options { annex: &specs.1, keeps, ..*options });
+        if !earlier.is_empty() && earlier.len() != config.passes.len() {
+            return Ok(None);
+        }
         let (mut total, mut earlier) = (Found::default(), earlier.into_iter());
         for pass in &config.passes {
             let settings = settings(pass, &input_spans, project, program)?;

@@ -73,7 +73,7 @@ impl Cache {
             let added: usize = segments.get(1..)?.iter().map(Vec::len).sum();
             (segments.len() < MOST_SEGMENTS && added < MOST_ADDED_BYTES).then_some(segments)
         };
-        groundwork.archives.iter().enumerate().map(archive).collect()
+        groundwork.archives.iter().enumerate().map(archive).collect::<Option<Vec<_>>>().filter(|it| !it.is_empty())
     }
 
     pub(crate) fn write(&self, inputs: &Inputs, analysis: &Analysis, groundwork: Groundwork) {

@@ -28,11 +28,16 @@ pub(crate) fn run(arguments: &CheckArguments) -> Result<ExitCode, Failure> {
     let project = arguments.common.selection.project()?;
     let mut scope = Scope::new(&project)?;
     let (mut workspace, mut last_shown, mut known) = (None, None, Some(project));
-    let mut saved = Saved::Sources;
+    let mut saved = Saved::Project;
     loop {
-        scope.subscribe()?;
-        let checked = check(arguments, known.take().filter(|_| saved == Saved::Sources), &mut workspace, &mut scope);
-        scope.subscribe()?;
+        scope.subscribe(saved == Saved::Project)?;
+        let checked = check(
+            arguments,
+            known.take().filter(|_| saved == Saved::Sources || last_shown.is_none()),
+            &mut workspace,
+            &mut scope,
+        );
+        scope.subscribe(saved == Saved::Project)?;
         known = checked.as_ref().ok().map(|(run, _)| run.project.clone());
         let text = match &checked {
             Ok((_, report)) => report.render(Format::Json, Style { color: false, verbose: true }),
@@ -112,11 +117,13 @@ impl Scope {
         self.target_dir.clone_from(&project.target_dir);
     }
 
-    fn subscribe(&mut self) -> Result<(), Failure> {
+    /// The roots are only searched again if they `may_have_new_folders`.
+    fn subscribe(&mut self, may_have_new_folders: bool) -> Result<(), Failure> {
         let is_searched =
             |entry: &DirEntry| entry.depth() == 0 || entry.file_type().is_dir() && self.is_searched(entry.path());
         let inside = self.roots.iter().flat_map(|it| WalkDir::new(it).into_iter().filter_entry(is_searched)).flatten();
-        let mut folders: BTreeSet<PathBuf> = inside.map(DirEntry::into_path).collect();
+        let mut folders: BTreeSet<PathBuf> =
+            if may_have_new_folders { inside.map(DirEntry::into_path).collect() } else { self.subscribed.clone() };
         // A file that is a link changes where it leads.
         let linked = self.inputs.iter().filter(|it| it.is_symlink()).filter_map(|it| dunce::canonicalize(it).ok());
         self.inputs.extend(linked.collect::<Vec<_>>());

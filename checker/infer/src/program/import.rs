@@ -1,6 +1,5 @@
 //! Copying types and declarations out of a [`det_check_ir::Program`], on the thread that it lives on.
 
-use std::hash::Hash;
 use std::sync::{Arc, OnceLock};
 
 use det_check_ir::{self as ir, AdtId, Handle, StaticId, TraitId};
@@ -9,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::ids::{FnId, Instance, Ty, TypeArgs, hash_of};
 use super::item::{Adt, FieldDecl, Function, Item, Kind, Owner, Param, Static, Trait, TraitRef};
 use super::journal::Journal;
-use super::links::{Link, Links, outdated};
+use super::links::{Lineage, Links};
 use super::question::Question;
 use super::tables::{FunctionRow, Tables, TypeRow};
 use crate::archive::Lazy;
@@ -18,6 +17,7 @@ pub(super) struct Importer<'p> {
     pub(super) source: &'p dyn ir::Program,
     pub(super) tables: Arc<Tables>,
     pub(super) journal: Journal,
+    pub(super) lineage: Lineage,
     pub(super) types: Links<ir::Ty, Ty>,
     pub(super) functions: Links<ir::FnId, FnId>,
     pub(super) adts: Links<AdtId, AdtId>,
@@ -39,6 +39,7 @@ impl<'p> Importer<'p> {
             source,
             tables,
             journal,
+            lineage: Lineage::First,
             types,
             functions,
             adts,
@@ -76,12 +77,13 @@ impl<'p> Importer<'p> {
         let has_code = matches!(kind, Kind::Callable { is_pointer: false, .. } | Kind::Future { .. });
         let code = has_code.then(|| self.source.code(source)).flatten().map(|code| self.instance(&code));
         let identity = self.source.identity(Handle::Type(source));
-        if let Some(known) = self.types.with_identity(identity) {
-            // What an `async fn` yields or captures follows from its body.
-            if (&kind, &code) != (&self.tables.ty(known).kind, &self.tables.ty(known).code) {
-                outdated();
+        match self.types.with_identity(identity) {
+            Some(known) if (&kind, &code) == (&self.tables.ty(known).kind, &self.tables.ty(known).code) => {
+                return self.types.tie(source, known);
             }
-            return self.types.tie(source, known);
+            // What an `async fn` yields or captures follows from its body.
+            Some(_) => self.lineage.break_off(),
+            None => {}
         }
         let mut parts = parts_of(&kind);
         parts.extend(code.iter().flat_map(|code| code.args.iter()));
@@ -112,8 +114,8 @@ impl<'p> Importer<'p> {
             item: OnceLock::new(),
         };
         let ty = Ty::new(fingerprint, self.tables.types.push(row.clone()));
-        self.journal.types.push((link(&mut self.types, source, ty, identity, &self.question), row));
-        ty
+        self.journal.types.push(row);
+        self.types.link(source, ty, identity, &self.question)
     }
 
     pub(super) fn types(&mut self, source: &[ir::Ty]) -> TypeArgs {
@@ -125,35 +127,58 @@ impl<'p> Importer<'p> {
             return known;
         }
         let identity = self.source.identity(Handle::Function(source));
-        if let Some(known) = self.functions.with_identity(identity) {
+        if let Some(known) = self.functions.find(identity, &mut self.lineage) {
             return self.functions.tie(source, known);
         }
         let fingerprint = self.answering(Question::Function(identity), |it| it.fingerprint(source));
         let id = FnId::new(fingerprint, self.tables.functions.push(FunctionRow::default()));
-        self.journal.function_links.push(link(&mut self.functions, source, id, identity, &self.question));
         self.undescribed.push((id, source, identity));
-        id
+        self.functions.link(source, id, identity, &self.question)
     }
 
     pub(super) fn adt_id(&mut self, source: AdtId) -> AdtId {
-        let (identity, next) = (|| self.source.identity(Handle::Adt(source)), AdtId(self.adts.len() as u32));
-        numbered(&mut self.adts, &mut self.journal.adt_links, (source, next), identity, &self.question)
+        self.adts.own(source).unwrap_or_else(|| {
+            let (identity, next) = (self.source.identity(Handle::Adt(source)), AdtId(self.adts.len() as u32));
+            let known = self.adts.find(identity, &mut self.lineage).map(|known| self.adts.tie(source, known));
+            known.unwrap_or_else(|| self.adts.link(source, next, identity, &self.question))
+        })
     }
 
     pub(super) fn trait_id(&mut self, source: TraitId) -> TraitId {
-        let (identity, next) = (|| self.source.identity(Handle::Trait(source)), TraitId(self.traits.len() as u32));
-        numbered(&mut self.traits, &mut self.journal.trait_links, (source, next), identity, &self.question)
+        self.traits.own(source).unwrap_or_else(|| {
+            let (identity, next) = (self.source.identity(Handle::Trait(source)), TraitId(self.traits.len() as u32));
+            let known = self.traits.find(identity, &mut self.lineage).map(|known| self.traits.tie(source, known));
+            known.unwrap_or_else(|| self.traits.link(source, next, identity, &self.question))
+        })
     }
 
-    /// A static keeps its number, by which it is ordered. Those can only change where two of them have collided.
+    /// A static keeps its number, by which it is ordered.
     pub(super) fn static_id(&mut self, id: StaticId) -> StaticId {
-        let identity = || self.source.identity(Handle::Static(id));
-        if self.statics.own(id).is_none()
-            && self.statics.with_identity(identity()) != self.statics.has(id).then_some(id)
-        {
-            outdated();
-        }
-        numbered(&mut self.statics, &mut self.journal.static_links, (id, id), identity, &self.question)
+        self.statics.own(id).unwrap_or_else(|| {
+            let identity = self.source.identity(Handle::Static(id));
+            match self.statics.find(identity, &mut self.lineage) {
+                Some(known) if known == id => return self.statics.tie(id, id),
+                None if !self.statics.has(id) => {}
+                _ => self.lineage.break_off(),
+            }
+            self.statics.link(id, id, identity, &self.question)
+        })
+    }
+
+    /// What this run has learned, if a later one can go on from it.
+    pub(super) fn take_journal(&mut self) -> Option<Journal> {
+        let (type_links, function_links) = (self.types.take_added(), self.functions.take_added());
+        let (adt_links, trait_links, static_links) =
+            (self.adts.take_added(), self.traits.take_added(), self.statics.take_added());
+        let journal = std::mem::take(&mut self.journal);
+        (self.lineage != Lineage::Broken).then_some(Journal {
+            type_links,
+            function_links,
+            adt_links,
+            trait_links,
+            static_links,
+            ..journal
+        })
     }
 
     pub(super) fn instance(&mut self, source: &ir::Instance) -> Instance {
@@ -304,39 +329,6 @@ impl<'p> Importer<'p> {
     fn is_local(&self, krate: ir::CrateId) -> bool {
         self.source.krate(krate).in_workspace
     }
-}
-
-fn link<Source: Copy + Eq + Hash, Own: Copy + Eq + Hash>(
-    links: &mut Links<Source, Own>,
-    source: Source,
-    own: Own,
-    identity: u64,
-    question: &Lazy<Question>,
-) -> Link<Own> {
-    let link = Link { own, identity, question: question.clone() };
-    links.add(&link);
-    links.tie(source, own);
-    link
-}
-
-/// The handle of a declaration, which is `next` if it is new.
-fn numbered<Id: Copy + Eq + Hash>(
-    links: &mut Links<Id, Id>,
-    added: &mut Vec<Link<Id>>,
-    (source, next): (Id, Id),
-    identity: impl FnOnce() -> u64,
-    question: &Lazy<Question>,
-) -> Id {
-    links.own(source).unwrap_or_else(|| {
-        let identity = identity();
-        match links.with_identity(identity) {
-            Some(known) => links.tie(source, known),
-            None => {
-                added.push(link(links, source, next, identity, question));
-                next
-            }
-        }
-    })
 }
 
 fn parts_of(kind: &Kind<TypeArgs>) -> Vec<Ty> {

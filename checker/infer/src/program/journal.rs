@@ -15,7 +15,8 @@ use super::tables::{BodyRow, TypeRow};
 pub(crate) struct Journal {
     /// Only the first run has them. A later one may have other statics.
     pub(super) contents: Option<Arc<Contents>>,
-    pub(super) types: Vec<(Link<Ty>, TypeRow)>,
+    pub(super) types: Vec<TypeRow>,
+    pub(super) type_links: Vec<Link<Ty>>,
     pub(super) function_links: Vec<Link<FnId>>,
     pub(super) adt_links: Vec<Link<AdtId>>,
     pub(super) trait_links: Vec<Link<TraitId>>,

@@ -11,20 +11,37 @@ use crate::archive::Lazy;
 /// What a run unwinds with when it finds that the kept program cannot be brought up to date.
 pub(crate) struct Outdated;
 
+/// How a run stands to others.
+#[derive(PartialEq)]
+pub(super) enum Lineage {
+    First,
+    Later,
+    /// It is a first run, and no other can go on from it.
+    Broken,
+}
+
 pub(super) struct Links<Source, Own> {
     by_source: FxHashMap<Source, Own>,
     by_identity: FxHashMap<u64, Own>,
     /// One of the front end's handles, or else a question whose answer has one.
     sources: FxHashMap<Own, Result<Source, Lazy<Question>>>,
+    added: Vec<Link<Own>>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Link<Own> {
-    pub(super) own: Own,
+    own: Own,
     #[serde(with = "postcard::fixint::le")]
-    pub(super) identity: u64,
+    identity: u64,
     /// It was first met in the answer to this.
-    pub(super) question: Lazy<Question>,
+    question: Lazy<Question>,
+}
+
+impl Lineage {
+    /// For when an identity turns out to stand for something else than it did.
+    pub(super) fn break_off(&mut self) {
+        *self = if *self == Lineage::Later { outdated() } else { Lineage::Broken };
+    }
 }
 
 impl<Source: Copy + Eq + Hash, Own: Copy + Eq + Hash> Links<Source, Own> {
@@ -44,6 +61,16 @@ impl<Source: Copy + Eq + Hash, Own: Copy + Eq + Hash> Links<Source, Own> {
         self.by_identity.get(&identity).copied()
     }
 
+    /// The handle that an earlier run has given to an item which this one has not met yet.
+    pub(super) fn find(&self, identity: u64, lineage: &mut Lineage) -> Option<Own> {
+        let known = self.with_identity(identity)?;
+        let is_taken = self.sources[&known].is_ok();
+        if is_taken {
+            lineage.break_off();
+        }
+        (!is_taken).then_some(known)
+    }
+
     pub(super) fn source(&self, own: Own) -> Result<Source, Lazy<Question>> {
         self.sources[&own].clone()
     }
@@ -51,6 +78,18 @@ impl<Source: Copy + Eq + Hash, Own: Copy + Eq + Hash> Links<Source, Own> {
     pub(super) fn add(&mut self, link: &Link<Own>) {
         self.by_identity.insert(link.identity, link.own);
         self.sources.insert(link.own, Err(link.question.clone()));
+    }
+
+    /// For a new handle.
+    pub(super) fn link(&mut self, source: Source, own: Own, identity: u64, question: &Lazy<Question>) -> Own {
+        let link = Link { own, identity, question: question.clone() };
+        self.add(&link);
+        self.added.push(link);
+        self.tie(source, own)
+    }
+
+    pub(super) fn take_added(&mut self) -> Vec<Link<Own>> {
+        std::mem::take(&mut self.added)
     }
 
     pub(super) fn tie(&mut self, source: Source, own: Own) -> Own {
@@ -62,7 +101,8 @@ impl<Source: Copy + Eq + Hash, Own: Copy + Eq + Hash> Links<Source, Own> {
 
 impl<Source, Own> Default for Links<Source, Own> {
     fn default() -> Self {
-        Links { by_source: FxHashMap::default(), by_identity: FxHashMap::default(), sources: FxHashMap::default() }
+        let (by_source, by_identity, sources, added) = Default::default();
+        Links { by_source, by_identity, sources, added }
     }
 }
 

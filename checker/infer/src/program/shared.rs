@@ -89,7 +89,7 @@ impl Program {
 
     /// What this run has learned, unless the front end's identities do not last.
     pub(crate) fn take_journal(&self) -> Option<Journal> {
-        self.digest.map(|_| self.ask(|it| std::mem::take(&mut it.journal)))
+        self.digest.and_then(|_| self.ask(|it| it.take_journal()))
     }
 
     pub(crate) fn krate(&self, id: CrateId) -> &Crate {

@@ -11,7 +11,7 @@ use super::ids::FnId;
 use super::import::Importer;
 use super::item::{Function, Owner};
 use super::journal::{Contents, Journal};
-use super::links::outdated;
+use super::links::{Lineage, outdated};
 use super::question::{Answer, Question};
 use super::tables::{BodyRow, FunctionRow};
 use crate::archive::digest;
@@ -57,6 +57,7 @@ pub(super) fn afresh(importer: &mut Importer<'_>, on_body: &dyn Fn(usize, usize)
 pub(super) fn after(importer: &mut Importer<'_>, Edit { mut journals, functions }: Edit<'_>) -> Start {
     let contents = journals.first_mut().and_then(|it| it.contents.take()).unwrap_or_else(|| outdated());
     let mut earlier = Earlier::default();
+    importer.lineage = Lineage::Later;
     journals.into_iter().for_each(|journal| earlier.restore(importer, journal));
     let is_edited = |span: Span| span == GONE || functions.iter().any(|it| it.contains(span));
     let Contents { digest, statics, .. } = importer.contents();
@@ -101,8 +102,8 @@ fn initializers(importer: &mut Importer<'_>) -> Vec<(StaticId, FnId)> {
 impl Earlier {
     fn restore(&mut self, importer: &mut Importer<'_>, journal: Journal) {
         let tables = &importer.tables;
-        for (link, row) in journal.types {
-            importer.types.add(&link);
+        for (link, row) in journal.type_links.iter().zip(journal.types) {
+            importer.types.add(link);
             tables.types.push(row);
         }
         for link in &journal.function_links {

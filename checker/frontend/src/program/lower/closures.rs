@@ -1,13 +1,15 @@
 //! Closures and `async` blocks, each of which becomes a function of its captures.
 
 use std::collections::BTreeSet;
+use std::hash::BuildHasher;
 
 use det_check_ir::{Contract, Expr, ExprKind, Function, Owner, Program, Ty, TyKind};
 use ra_ap_hir_def::hir::{self, BindingId, CaptureBy, ClosureKind, CoroutineSource, ExprId, PatId};
 use ra_ap_hir_def::resolver::ValueNs;
+use rustc_hash::FxBuildHasher;
 
 use super::places::Access;
-use super::{Lowering, Variable};
+use super::{Form, Frame, Lowering, Variable};
 use crate::program::analysis::Callable;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,7 +40,9 @@ impl Lowering<'_, '_> {
             captured.push((binding, variable, capture));
         }
 
-        let outer = std::mem::take(&mut self.frame);
+        let form = Form { depth: self.frame.depth, params: args.len(), captures: captures.len() };
+        let position = FxBuildHasher.hash_one((form, self.closures.entry(form).and_modify(|it| *it += 1).or_default()));
+        let outer = std::mem::replace(&mut self.frame, Frame { depth: form.depth + 1, ..Frame::default() });
         self.receive_captures(captured, &captures);
         let (params, result) = self.closure_signature(id, args, *body);
         let lowered = self.function_body(&params, *body);
@@ -54,8 +58,7 @@ impl Lowering<'_, '_> {
             ..self.function.clone()
         };
         let body = self.analysis.fn_id(Callable::Closure(self.owner, id));
-        self.closures += 1;
-        self.analysis.define_closure(body, self.closures, function, lowered);
+        self.analysis.define_closure(body, position as u32, function, lowered);
         ExprKind::Closure { body, captures }
     }
 

@@ -50,8 +50,8 @@ struct Lowering<'a, 'db> {
     /// That of the innermost expression that has source, which desugared ones inherit.
     span: Span,
     gaps: Vec<Gap>,
-    /// How many have been lowered.
-    closures: u32,
+    /// How many closures of each form have been met.
+    closures: FxHashMap<Form, u32>,
     /// The first value without a type. It is mostly the echo of another gap, and only then kept quiet.
     untyped: Option<Span>,
 }
@@ -64,6 +64,16 @@ struct Frame {
     scopes: Vec<Scope>,
     targets: Vec<Target>,
     labels: u32,
+    /// In how many closures it lies.
+    depth: u32,
+}
+
+/// Closures are counted among those of one form, so that a new one leaves most others their names.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Form {
+    depth: u32,
+    params: usize,
+    captures: usize,
 }
 
 #[derive(Clone)]
@@ -103,7 +113,7 @@ impl<'a, 'db> Lowering<'a, 'db> {
             frame: Frame::default(),
             span,
             gaps: Vec::new(),
-            closures: 0,
+            closures: FxHashMap::default(),
             untyped: None,
         }
     }
