@@ -133,7 +133,7 @@ impl<'a> Loaded<'a> {
         let Loaded { project, config, workspace, specs, .. } = self;
         workspace.with_program(|program| {
             let Found { outcome, remarks, counts, segments, .. } =
-                self.infer(program, is_stored, Vec::new())?.unwrap_or_default();
+                self.infer(program, is_stored, Vec::new())?.expect("a first run has no edit to refuse");
             let functions = program.functions().iter().filter_map(|id| program.function(*id).span).collect();
             let (plans, atlas) = det_check_fix::plan(
                 program,

@@ -83,22 +83,28 @@ impl Cache {
     fn replace_entry(&self, inputs: &Inputs, analysis: &Analysis, mut groundwork: Groundwork) -> io::Result<()> {
         fs::create_dir_all(self.folder())?;
         for (pass, (checksums, segment)) in groundwork.archives.iter_mut().zip(groundwork.added.drain(..)).enumerate() {
-            let segment = segment.into_bytes().ok_or(io::ErrorKind::Other)?;
-            self.replace(&self.path_of_segment(pass, checksums.len()), &[&segment])?;
-            checksums.push(blake3::hash(&segment).into());
+            let mut checksum = blake3::Hasher::new();
+            self.replace(&self.path_of_segment(pass, checksums.len()), |file| {
+                let written =
+                    segment.drain(|chunk| checksum.write_all(chunk).and_then(|()| file.write_all(chunk)).ok());
+                written.ok_or(io::ErrorKind::Other.into())
+            })?;
+            checksums.push(checksum.finalize().into());
             // These are left from an archive that this one replaces.
             _ = (checksums.len()..).try_for_each(|number| fs::remove_file(self.path_of_segment(pass, number)));
         }
         let content = postcard::to_allocvec(&(&self.root, inputs, analysis, groundwork)).map_err(io::Error::other)?;
-        self.replace(&self.path, &[self.checksum(&content).as_bytes(), &content])?;
+        self.replace(&self.path, |file| {
+            file.write_all(self.checksum(&content).as_bytes()).and_then(|()| file.write_all(&content))
+        })?;
         prune(self.folder(), MOST_BYTES);
         Ok(())
     }
 
     /// The file appears whole or not at all, so runs need no lock.
-    fn replace(&self, path: &Path, parts: &[&[u8]]) -> io::Result<()> {
+    fn replace(&self, path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
         let mut file = tempfile::NamedTempFile::new_in(self.folder())?;
-        parts.iter().try_for_each(|part| file.write_all(part))?;
+        write(&mut file)?;
         Ok(file.persist(path).map(drop)?)
     }
 

@@ -12,6 +12,8 @@ use crate::limits::STACK_BYTES;
 use crate::program::Journal;
 use crate::solve::{Groups, HostShelves};
 
+const CHUNKS_AHEAD: usize = 24;
+
 /// The bytes of what a run has added. They are made on a thread of their own, while the caller does other work.
 pub struct Segment(mpsc::Receiver<Vec<u8>>);
 
@@ -30,16 +32,21 @@ pub(crate) struct Shelves {
 }
 
 impl Segment {
-    /// Absent if no thread could be started.
-    pub fn into_bytes(self) -> Option<Vec<u8>> {
-        self.0.recv().ok()
+    /// Hands them over piece by piece. Absent if they are not all there, or `take` has failed.
+    pub fn drain(self, mut take: impl FnMut(&[u8]) -> Option<()>) -> Option<()> {
+        loop {
+            match self.0.recv().ok()? {
+                chunk if chunk.is_empty() => return Some(()),
+                chunk => take(&chunk)?,
+            }
+        }
     }
 
     /// `moves` are those since the reader's last segment.
     pub(crate) fn of(kept: Kept, reader: Arc<Reader>, moves: Moves) -> Segment {
-        let (sender, receiver) = mpsc::channel();
+        let (sender, receiver) = mpsc::sync_channel(CHUNKS_AHEAD);
         // Nobody waits for all that to be freed afterwards.
-        let encode = move || _ = sender.send(archive::segment(&reader, &moves, &kept));
+        let encode = move || archive::segment(&reader, &moves, &kept, sender);
         _ = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(encode);
         Segment(receiver)
     }

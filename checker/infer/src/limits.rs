@@ -115,7 +115,7 @@ pub(crate) const LARGEST_KEY: u32 = 48;
 /// A summary that took more steps, with those of its callees, is only specialised for the order rule.
 pub(crate) const COSTLY_SUMMARY: u64 = 50_000;
 /// Those steps are counted in multiples of this.
-pub(crate) const LEAST_COST: u64 = 256;
+pub(crate) const LEAST_COST: u64 = 64;
 /// A key tells the code of closures inside this many others.
 pub(crate) const DEEPEST_CAPTURED_CODE: u32 = 4;
 /// A recursive group with more expressions than this has only its general summaries.

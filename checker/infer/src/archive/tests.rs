@@ -1,13 +1,19 @@
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 
 use det_check_ir::moves::{GONE, Moves, Piece};
 use det_check_ir::{FileId, Span};
 use serde::{Deserialize, Serialize};
 
-use super::{Lazy, Reader, digest, segment, shared};
+use super::{Lazy, Reader, digest, shared};
 
 #[derive(Serialize, Deserialize)]
 struct Pair(#[serde(with = "shared")] Arc<Vec<Span>>, #[serde(with = "shared")] Arc<Vec<Span>>);
+
+fn segment(reader: &Reader, moves: &Moves, root: &impl Serialize) -> Vec<u8> {
+    let (sender, chunks) = mpsc::sync_channel(2);
+    super::segment(reader, moves, root, sender);
+    chunks.into_iter().flatten().collect()
+}
 
 fn span(start: u32) -> Span {
     Span { file: FileId(0), start, end: start + 1 }

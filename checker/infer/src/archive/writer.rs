@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::hash::{DefaultHasher, Hasher};
 use std::sync::Arc;
+use std::sync::mpsc::SyncSender;
 
 use det_check_ir::moves::Moves;
 use rustc_hash::FxHashMap;
@@ -14,10 +15,20 @@ use super::reader::{Reader, address};
 struct Writer {
     /// What stands for the node at each address: its offset, or else its digest.
     known: FxHashMap<usize, u64>,
-    /// The offset of the segment and its bytes so far, unless a digest is wanted.
-    segment: Option<(u64, Vec<u8>)>,
+    /// Absent if a digest is wanted.
+    segment: Option<Segment>,
     spare_buffers: Vec<Vec<u8>>,
 }
+
+struct Segment {
+    /// The offset of the next node.
+    end: u64,
+    unsent: Vec<u8>,
+    chunks: SyncSender<Vec<u8>>,
+}
+
+/// A large segment would add much to the peak of memory if it were held whole.
+const CHUNK_BYTES: usize = 1 << 20;
 
 thread_local! {
     static WRITER: RefCell<Writer> = RefCell::default();
@@ -25,14 +36,16 @@ thread_local! {
 
 const PLAIN: &str = "the engine's data has nothing that the format lacks";
 
-/// The next segment of the reader's archive. `moves` are those since its last.
-pub(crate) fn segment(reader: &Reader, moves: &Moves, root: &impl Serialize) -> Vec<u8> {
-    let bytes = postcard::to_allocvec(moves).expect(PLAIN);
-    WRITER.set(Writer { known: reader.decoded(), segment: Some((reader.end(), bytes)), ..Writer::default() });
+/// Sends the next segment of the reader's archive, and then an empty chunk. `moves` are those since its last.
+pub(crate) fn segment(reader: &Reader, moves: &Moves, root: &impl Serialize, chunks: SyncSender<Vec<u8>>) {
+    let segment = Segment { end: reader.end(), unsent: Vec::new(), chunks };
+    WRITER.set(Writer { known: reader.decoded(), segment: Some(segment), ..Writer::default() });
+    add(moves);
     let offset = add(root);
-    let (_, mut bytes) = WRITER.take().segment.unwrap_or_default();
-    bytes.extend(offset.to_le_bytes());
-    bytes
+    if let Some(Segment { mut unsent, chunks, .. }) = WRITER.take().segment {
+        unsent.extend(offset.to_le_bytes());
+        _ = chunks.send(unsent).and_then(|()| chunks.send(Vec::new()));
+    }
 }
 
 /// Unlike equality, it covers all of a value, with its traces and spans.
@@ -64,9 +77,12 @@ fn add(value: &impl Serialize) -> u64 {
     let mut buffer = postcard::to_extend(value, buffer).expect(PLAIN);
     WRITER.with_borrow_mut(|writer| {
         let name = match &mut writer.segment {
-            Some((start, bytes)) => {
-                bytes.extend_from_slice(&buffer);
-                *start + (bytes.len() - buffer.len()) as u64
+            Some(Segment { end, unsent, chunks }) => {
+                unsent.extend_from_slice(&buffer);
+                if unsent.len() >= CHUNK_BYTES {
+                    _ = chunks.send(std::mem::take(unsent));
+                }
+                std::mem::replace(end, *end + buffer.len() as u64)
             }
             None => {
                 let mut hasher = DefaultHasher::new();

@@ -13,7 +13,11 @@ use crate::limits::MOST_BRANCHES_IN_A_PATH;
 ///
 /// It is a string of up to 15 bytes, with its length in the last.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(from = "Bytes", into = "Bytes")]
 pub(crate) struct InputPath([u8; 16]);
+
+/// Most paths are short.
+type Bytes = SmallVec<[u8; 16]>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Root {
@@ -304,6 +308,18 @@ fn decode(bytes: &[u8]) -> Access {
 /// The bytes of the access that starts with this one.
 fn width(first: u8) -> usize {
     if matches!(first, ..0xc0 | CAPTURES..=DEREF) { 1 } else { 3 }
+}
+
+impl From<InputPath> for Bytes {
+    fn from(path: InputPath) -> Bytes {
+        Bytes::from_slice(&path.0[..path.len()])
+    }
+}
+
+impl From<Bytes> for InputPath {
+    fn from(bytes: Bytes) -> InputPath {
+        InputPath([0; 16]).with_bytes(&bytes).expect("they are those of a path")
+    }
 }
 
 impl Ord for InputPath {

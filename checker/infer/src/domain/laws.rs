@@ -162,7 +162,7 @@ fn origin() -> impl Strategy<Value = Label> {
 
 /// Has too few parts for them to be merged, which is a widening and obeys no law of order.
 fn taint() -> impl Strategy<Value = Taint> {
-    vec(prop_oneof![origin(), symbol_path().prop_map(Label::Part)], 0..5).prop_map(taint_of)
+    vec(prop_oneof![origin(), symbol_path().prop_map(|it| Label::Part(it.into()))], 0..5).prop_map(taint_of)
 }
 
 fn origins() -> impl Strategy<Value = Taint> {

@@ -51,7 +51,7 @@ pub(crate) trait Rewrite {
             let keys = self.keys(&symbol_path.keys);
             let inherited = match self.symbol(symbol_path.symbol) {
                 Meaning::Itself if keys == symbol_path.keys => return meaning,
-                Meaning::Itself => Taint::of(Label::Part(SymbolPath { keys, ..symbol_path.clone() })),
+                Meaning::Itself => Taint::of(Label::Part(SymbolPath { keys, ..SymbolPath::clone(symbol_path) }.into())),
                 Meaning::Nothing => Taint::NONE,
                 Meaning::Symbolic(outer) => outer.reads(symbol_path.path.parts(), Some(&keys)),
             };

@@ -112,7 +112,7 @@ impl Symbolic {
         if let Some(keys) = keys.filter(|_| self.is_carried()) {
             symbol_path.keys = symbol_path.keys.then(keys);
         }
-        Taint::of(Label::Part(symbol_path))
+        Taint::of(Label::Part(symbol_path.into()))
     }
 
     /// The symbolic form of a part of the value, if it has one of its own.

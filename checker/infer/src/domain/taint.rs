@@ -36,7 +36,8 @@ pub(crate) enum Label {
     /// The key says that this differs between the iterations of a caller's walk. The inputs beside it say how.
     Iteration,
     /// Determined by the element or the carried state of a walk that is under way.
-    Part(SymbolPath),
+    /// It is rare, and much larger than the others.
+    Part(Arc<SymbolPath>),
 }
 
 /// Makes one taint of many, at less cost than their unions.
@@ -129,7 +130,7 @@ impl Taint {
 
     pub(crate) fn parts(&self) -> impl Iterator<Item = &SymbolPath> {
         self.labels().filter_map(|label| match label {
-            Label::Part(symbol_path) => Some(symbol_path),
+            Label::Part(symbol_path) => Some(&**symbol_path),
             _ => None,
         })
     }
@@ -310,7 +311,10 @@ fn normalized(mut entries: Entries) -> Option<Arc<[(Label, Trace)]>> {
     }
     for length in [LONGEST_PART_PATH, 2, 0] {
         for (label, _) in &mut entries {
-            if let Label::Part(part) = label {
+            if let Label::Part(part) = label
+                && (length < LONGEST_PART_PATH || part.path.parts().len() > length)
+            {
+                let part = Arc::make_mut(part);
                 part.path.shorten(length);
                 if length < LONGEST_PART_PATH {
                     part.keys = Keys::default();

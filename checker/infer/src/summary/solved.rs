@@ -40,7 +40,7 @@ pub(crate) struct Cost(pub(crate) u64);
 impl Cost {
     /// It is rounded, so that a small edit does not change the summaries of all that leads to it.
     pub(crate) fn of(steps: u64) -> Cost {
-        let unit = (1 << steps.max(1).ilog2() >> 2).max(LEAST_COST);
+        let unit = (1 << steps.max(1).ilog2() >> 4).max(LEAST_COST);
         Cost(if steps > COSTLY_SUMMARY { COSTLY_SUMMARY + 1 } else { (steps + unit / 2) / unit * unit })
     }
 }

@@ -25,7 +25,7 @@ pub(crate) fn exposed(result: &Value) -> Value {
         fn label(&self, label: &Label) -> Option<Taint> {
             let Label::Part(part) = label else { return None };
             let (Part::Aspect(Aspect::Novelty(_)), rest) = part.path.parts().split_last()? else { return None };
-            Some(Taint::of(Label::Part(SymbolPath { path: Path::new(rest), ..part.clone() })))
+            Some(Taint::of(Label::Part(SymbolPath { path: Path::new(rest), ..SymbolPath::clone(part) }.into())))
         }
     }
     Exposed.value(result)
