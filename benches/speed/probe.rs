@@ -76,7 +76,7 @@ impl Probe {
         }
         let Probe { path, around: (before, after), statements, name, constant, prints } = self;
         let added = format!("\nlet _edited_{name} = core::hint::black_box({constant});").repeat(*statements);
-        let output = if *prints { "\neprintln!(\"here\");" } else { "" };
+        let output = if *prints { "\nstd::eprintln!(\"here\");" } else { "" };
         fs::write(path, format!("{before}{added}{output}{after}")).expect("the copy can be written");
     }
 }
